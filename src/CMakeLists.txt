@@ -1,0 +1,8 @@
+# The server uses arenas and errors too, and must load neither LLVM nor Python.
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
+add_library(support STATIC ${support_sources})
+target_link_libraries(support PUBLIC protocol pj::cjson pj::sodium)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+add_library(compiler STATIC ${sources})
+target_link_libraries(compiler PUBLIC support pj::llvm pj::sleef Python::Python Python::NumPy m)
