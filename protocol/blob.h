@@ -39,58 +39,58 @@ typedef enum {
 
 /* Operand letters: d a register to write; v a value (register r as r, constant k as ~k); n a
  * number; i and o an index into pj_run's `in` and `out`. A final * repeats the last letter. */
-#define PJ_INSTRUCTIONS(X)                                                                       \
-    /* Traces. */                                                                                \
-    X(FUNCTION, "d") /* the function whose frame the fragment starts in */                       \
-    X(SLOT, "dn")    /* of that frame: variables, then the stack */                              \
-    X(SUBJECT, "d")  /* the object handed to a matcher */                                        \
-    X(STEP, "dnvv")  /* pj_step, of, key (None if the step has none) */                          \
-    /* Checks. The first that fails ends the program. */                                         \
-    X(IS_KIND, "vn")                                                                             \
-    X(IS_PRESENT, "v")                                                                           \
-    X(IS_NAMED, "vv")     /* its name equals this str */                                         \
-    X(IS_CODE, "vv")      /* its digest equals this str */                                       \
-    X(IS_EQUAL, "vv")     /* to a constant, in exact type and bits */                            \
-    X(IS_SAME, "vv")                                                                             \
-    X(IS_DISTINCT, "vv")                                                                         \
-    X(IS_SCALAR, "vn")    /* a NumPy scalar of this pj_dtype */                                  \
-    X(IS_ARRAY, "vnnn")   /* pj_dtype, rank, pj_layout (-1 for any) */                           \
-    X(IS_WRITEABLE, "vn") /* whether writing is allowed, silent, and to distinct elements */     \
-    X(HAS_LENGTH, "vn")   /* a tuple, record, list or dict */                                    \
-    X(HAS_KEYS, "vv*")    /* a dict, in this order */                                            \
-    X(IS_CAREFUL, "n")    /* whether a floating-point event can do more than warn; see abi.h */  \
-    /* Unboxing. */                                                                              \
-    X(PUT_NUMBER, "vi") /* a checked bool, int, float, complex or scalar, as abi.h stores it */  \
-    X(PUT_ARRAY, "vi")  /* the object, its data, then rank sizes and rank strides */             \
-    X(PUT_OBJECT, "vi")                                                                          \
-    X(PUT_LENGTH, "vi")                                                                          \
-    /* Boxing. */                                                                                \
-    X(GET_NUMBER, "dno")  /* pj_dtype: a Python bool, int, float or complex */                   \
-    X(GET_SCALAR, "dno")  /* pj_dtype: a NumPy scalar */                                         \
-    X(GET_ARRAY, "dnnno") /* pj_dtype, rank, read-only; owner, data, whole, sizes, strides */    \
-    X(GET_OBJECT, "do")                                                                          \
-    X(NEW_TUPLE, "dv*")                                                                          \
-    X(NEW_LIST, "dv*")                                                                           \
-    X(NEW_DICT, "dv*")         /* key, value, key, value */                                      \
-    X(NEW_SLICE, "dvvv")                                                                         \
-    X(NEW_CELL, "dv")                                                                            \
-    X(NEW_FUNCTION, "dvvvvv")  /* code, globals, and or None: defaults, kwdefaults, closure */   \
-    X(NEW_METHOD, "dvv")       /* function, self */                                              \
-    X(NEW_INSTANCE, "dv")      /* object.__new__(class) */                                       \
-    X(NEW_RECORD, "dvv")       /* tuple.__new__(class, items) */                                 \
-    X(NEW_ITERATOR, "dv")      /* from a pj_cursor tuple */                                      \
-    /* Actions. One that raises ends the program. */                                             \
-    X(GET_ATTR, "dvv")                                                                           \
-    X(CALL, "dvvv*")   /* callable, tuple of keyword names or None, arguments */                 \
-    X(SET_ATTR, "vvv") /* object, name, value, as object.__setattr__ does it */                  \
-    X(SET_ITEM, "vvv")                                                                           \
-    X(SET_CELL, "vv")                                                                            \
-    X(APPEND, "vv")                                                                              \
-    X(WARN, "vvnvn") /* code, globals, offset, operation name, PJ_FP_* kinds that warn whatever  \
-                        the caller's errstate says: report the kinds raised at this site */      \
-    /* Results. */                                                                               \
-    X(RESULT, "v")                                                                               \
-    X(FRAME, "vnv*") /* function, offset, slots. Outermost first; outer frames are at the        \
+#define PJ_INSTRUCTIONS(X)                                                                      \
+    /* Traces. */                                                                               \
+    X(FUNCTION, "d") /* the function whose frame the fragment starts in */                      \
+    X(SLOT, "dn")    /* of that frame: variables, then the stack */                             \
+    X(SUBJECT, "d")  /* the object handed to a matcher */                                       \
+    X(STEP, "dnvv")  /* pj_step, of, key (None if the step has none) */                         \
+    /* Checks. The first that fails ends the program. */                                        \
+    X(IS_KIND, "vn")                                                                            \
+    X(IS_PRESENT, "v")                                                                          \
+    X(IS_NAMED, "vv") /* its name equals this str */                                            \
+    X(IS_CODE, "vv")  /* its digest equals this str */                                          \
+    X(IS_EQUAL, "vv") /* to a constant, in exact type and bits */                               \
+    X(IS_SAME, "vv")                                                                            \
+    X(IS_DISTINCT, "vv")                                                                        \
+    X(IS_SCALAR, "vn")    /* a NumPy scalar of this pj_dtype */                                 \
+    X(IS_ARRAY, "vnnn")   /* pj_dtype, rank, pj_layout (-1 for any) */                          \
+    X(IS_WRITEABLE, "vn") /* whether writing is allowed, silent, and to distinct elements */    \
+    X(HAS_LENGTH, "vn")   /* a tuple, record, list or dict */                                   \
+    X(HAS_KEYS, "vv*")    /* a dict, in this order */                                           \
+    X(IS_CAREFUL, "n")    /* whether a floating-point event can do more than warn; see abi.h */ \
+    /* Unboxing. */                                                                             \
+    X(PUT_NUMBER, "vi") /* a checked bool, int, float, complex or scalar, as abi.h stores it */ \
+    X(PUT_ARRAY, "vi")  /* the object, its data, then rank sizes and rank strides */            \
+    X(PUT_OBJECT, "vi")                                                                         \
+    X(PUT_LENGTH, "vi")                                                                         \
+    /* Boxing. */                                                                               \
+    X(GET_NUMBER, "dno")  /* pj_dtype: a Python bool, int, float or complex */                  \
+    X(GET_SCALAR, "dno")  /* pj_dtype: a NumPy scalar */                                        \
+    X(GET_ARRAY, "dnnno") /* pj_dtype, rank, read-only; owner, data, whole, sizes, strides */   \
+    X(GET_OBJECT, "do")                                                                         \
+    X(NEW_TUPLE, "dv*")                                                                         \
+    X(NEW_LIST, "dv*")                                                                          \
+    X(NEW_DICT, "dv*") /* key, value, key, value */                                             \
+    X(NEW_SLICE, "dvvv")                                                                        \
+    X(NEW_CELL, "dv")                                                                           \
+    X(NEW_FUNCTION, "dvvvvv") /* code, globals, and or None: defaults, kwdefaults, closure */   \
+    X(NEW_METHOD, "dvv")      /* function, self */                                              \
+    X(NEW_INSTANCE, "dv")     /* object.__new__(class) */                                       \
+    X(NEW_RECORD, "dvv")      /* tuple.__new__(class, items) */                                 \
+    X(NEW_ITERATOR, "dv")     /* from a pj_cursor tuple */                                      \
+    /* Actions. One that raises ends the program. */                                            \
+    X(GET_ATTR, "dvv")                                                                          \
+    X(CALL, "dvvv*")   /* callable, tuple of keyword names or None, arguments */                \
+    X(SET_ATTR, "vvv") /* object, name, value, as object.__setattr__ does it */                 \
+    X(SET_ITEM, "vvv")                                                                          \
+    X(SET_CELL, "vv")                                                                           \
+    X(APPEND, "vv")                                                                             \
+    X(WARN, "vvnvn") /* code, globals, offset, operation name, PJ_FP_* kinds that warn whatever \
+                        the caller's errstate says: report the kinds raised at this site */     \
+    /* Results. */                                                                              \
+    X(RESULT, "v")                                                                              \
+    X(FRAME, "vnv*") /* function, offset, slots. Outermost first; outer frames are at the       \
                         instruction that called the next, with its operands popped. */
 
 #define PJ_AS_INSTRUCTION(id, operands) PJ_I_##id,

@@ -48,24 +48,24 @@
 #define PJ_AS_KIND(id, name) PJ_KIND_##id,
 typedef enum { PJ_KINDS(PJ_AS_KIND) PJ_KIND_COUNT } pj_kind;
 
-#define PJ_STEPS(X)                                                                            \
-    X(CODE, "code")             /* function.__code__ */                                        \
-    X(GLOBALS, "globals")       /* function.__globals__ */                                     \
-    X(BUILTINS, "builtins")     /* function.__builtins__ */                                    \
-    X(DEFAULTS, "defaults")     /* function.__defaults__, absent for None */                   \
-    X(KWDEFAULTS, "kwdefaults") /* function.__kwdefaults__, absent for None */                 \
-    X(CELL, "cell")             /* function.__closure__[key] */                                \
-    X(CONTENTS, "contents")     /* of a cell */                                                \
-    X(CONST, "const")           /* code.co_consts[key] */                                      \
-    X(DICT, "dict")             /* __dict__ of a module, instance or record */                 \
-    X(KEY, "key")               /* dict[key], for a str or int key */                          \
-    X(ITEM, "item")             /* tuple, record or list [key], for key >= 0 */                \
-    X(TYPE, "type")             /* type(value) */                                              \
-    X(MEMBER, "member")         /* the first entry named key along a class's MRO, unbound */   \
-    X(OWN, "own")               /* the entry named key in that class alone */                  \
-    X(FIELD, "field")           /* attribute key, through a GETTER or of a kind from SLICE to  \
-                                   CLASSMETHOD (start, __self__, __name__, __wrapped__, fget,  \
-                                   keywords and the like), or a class's __mro__ */             \
+#define PJ_STEPS(X)                                                                           \
+    X(CODE, "code")             /* function.__code__ */                                       \
+    X(GLOBALS, "globals")       /* function.__globals__ */                                    \
+    X(BUILTINS, "builtins")     /* function.__builtins__ */                                   \
+    X(DEFAULTS, "defaults")     /* function.__defaults__, absent for None */                  \
+    X(KWDEFAULTS, "kwdefaults") /* function.__kwdefaults__, absent for None */                \
+    X(CELL, "cell")             /* function.__closure__[key] */                               \
+    X(CONTENTS, "contents")     /* of a cell */                                               \
+    X(CONST, "const")           /* code.co_consts[key] */                                     \
+    X(DICT, "dict")             /* __dict__ of a module, instance or record */                \
+    X(KEY, "key")               /* dict[key], for a str or int key */                         \
+    X(ITEM, "item")             /* tuple, record or list [key], for key >= 0 */               \
+    X(TYPE, "type")             /* type(value) */                                             \
+    X(MEMBER, "member")         /* the first entry named key along a class's MRO, unbound */  \
+    X(OWN, "own")               /* the entry named key in that class alone */                 \
+    X(FIELD, "field")           /* attribute key, through a GETTER or of a kind from SLICE to \
+                                   CLASSMETHOD (start, __self__, __name__, __wrapped__, fget, \
+                                   keywords and the like), or a class's __mro__ */            \
     X(CURSOR, "cursor")         /* an iterator's pj_cursor; absent if anything shares it */
 
 #define PJ_AS_STEP(id, name) PJ_STEP_##id,
@@ -81,9 +81,9 @@ typedef enum {
 } pj_cursor;
 
 /* What a client has learnt from exits that were taken often. */
-#define PJ_HINTS(X)                                                            \
-    X(BREAK, "break")       /* leave this instruction to CPython */            \
-    X(WIDEN, "widen")       /* do not guess at values or sizes here */         \
+#define PJ_HINTS(X)                                                    \
+    X(BREAK, "break")       /* leave this instruction to CPython */    \
+    X(WIDEN, "widen")       /* do not guess at values or sizes here */ \
     X(TRACK_FP, "track_fp") /* tell apart which operation of a kernel warns */
 
 #define PJ_AS_HINT(id, name) PJ_HINT_##id,

@@ -39,37 +39,37 @@ enum {
     PJ_PINNED = 8, /* runs even if its value is unused, as does any node with a site */
 };
 
-#define PJ_OPS(X)                                                                                 \
-    X(CONST, "const", 0) /* `bits`; in no block */                                                \
-    X(PARAM, "param", 0) /* of a block */                                                         \
-    /* () or (match, object): from word `index` of `in`. An array reads its object and data. */   \
-    X(INPUT, "input", 0)                                                                          \
-    /* (operands): `prim` of scalars, or of each element. Array operands have the result's sizes, \
-     * and scalars stand for every element. */                                                    \
-    X(MAP, "map", PJ_FRESH | PJ_READS)                                                            \
-    X(IOTA, "iota", PJ_FRESH)   /* int64: each element's position along axis `index` */           \
-    X(EMPTY, "empty", PJ_FRESH) /* not initialised */                                             \
-    /* (array, byte offset): the same memory under another shape, perhaps of another dtype. */    \
-    X(VIEW, "view", 0)                                                                            \
-    /* (array): `prim` (add, multiply, maximum, minimum, and, or) over `axes`, which the result   \
-     * keeps with size 1 or lacks. An extremum is never of nothing. */                            \
-    X(REDUCE, "reduce", PJ_FRESH | PJ_READS)                                                      \
-    /* (array): as argmax or argmin, for `prim` maximum or minimum, over the one bit of `axes`. */\
-    X(ARG_REDUCE, "arg_reduce", PJ_FRESH | PJ_READS)                                              \
-    /* (a, b): as np.matmul, of one dtype and one rank of 2 or more, with equal leading sizes.    \
-     * The result lacks the row axis if bit 0 of `axes` is set, and the column axis for bit 1. */ \
-    X(MATMUL, "matmul", PJ_FRESH | PJ_READS)                                                      \
-    X(LOAD, "load", PJ_READS)                /* (array, byte offset) */                           \
-    X(STORE, "store", PJ_WRITES | PJ_PINNED) /* (array, byte offset, scalar) */                   \
-    /* (array, scalar or array of its dtype and sizes): as if all were read before any write. */  \
-    X(ASSIGN, "assign", PJ_READS | PJ_WRITES | PJ_PINNED)                                         \
-    X(CHECK, "check", PJ_PINNED) /* (bool): takes `exit` if it is false */                        \
-    X(RAISE, "raise", PJ_PINNED) /* (bool): if it is true, the events `index` occur at `site` */  \
-    /* (values): runs recipe `index` on them, giving an object. It may read any array that has    \
-     * been boxed, and write it if the node commits. Takes `exit` if the recipe raises. */        \
-    X(CALL, "call", PJ_READS | PJ_PINNED)                                                         \
-    X(MATCH, "match", 0)       /* (object): whether matcher `index` accepts it */                 \
-    X(POLL, "poll", PJ_PINNED) /* first in a loop header: now and then, polls or takes `exit` */  \
+#define PJ_OPS(X)                                                                                  \
+    X(CONST, "const", 0) /* `bits`; in no block */                                                 \
+    X(PARAM, "param", 0) /* of a block */                                                          \
+    /* () or (match, object): from word `index` of `in`. An array reads its object and data. */    \
+    X(INPUT, "input", 0)                                                                           \
+    /* (operands): `prim` of scalars, or of each element. Array operands have the result's sizes,  \
+     * and scalars stand for every element. */                                                     \
+    X(MAP, "map", PJ_FRESH | PJ_READS)                                                             \
+    X(IOTA, "iota", PJ_FRESH)   /* int64: each element's position along axis `index` */            \
+    X(EMPTY, "empty", PJ_FRESH) /* not initialised */                                              \
+    /* (array, byte offset): the same memory under another shape, perhaps of another dtype. */     \
+    X(VIEW, "view", 0)                                                                             \
+    /* (array): `prim` (add, multiply, maximum, minimum, and, or) over `axes`, which the result    \
+     * keeps with size 1 or lacks. An extremum is never of nothing. */                             \
+    X(REDUCE, "reduce", PJ_FRESH | PJ_READS)                                                       \
+    /* (array): as argmax or argmin, for `prim` maximum or minimum, over the one bit of `axes`. */ \
+    X(ARG_REDUCE, "arg_reduce", PJ_FRESH | PJ_READS)                                               \
+    /* (a, b): as np.matmul, of one dtype and one rank of 2 or more, with equal leading sizes.     \
+     * The result lacks the row axis if bit 0 of `axes` is set, and the column axis for bit 1. */  \
+    X(MATMUL, "matmul", PJ_FRESH | PJ_READS)                                                       \
+    X(LOAD, "load", PJ_READS)                /* (array, byte offset) */                            \
+    X(STORE, "store", PJ_WRITES | PJ_PINNED) /* (array, byte offset, scalar) */                    \
+    /* (array, scalar or array of its dtype and sizes): as if all were read before any write. */   \
+    X(ASSIGN, "assign", PJ_READS | PJ_WRITES | PJ_PINNED)                                          \
+    X(CHECK, "check", PJ_PINNED) /* (bool): takes `exit` if it is false */                         \
+    X(RAISE, "raise", PJ_PINNED) /* (bool): if it is true, the events `index` occur at `site` */   \
+    /* (values): runs recipe `index` on them, giving an object. It may read any array that has     \
+     * been boxed, and write it if the node commits. Takes `exit` if the recipe raises. */         \
+    X(CALL, "call", PJ_READS | PJ_PINNED)                                                          \
+    X(MATCH, "match", 0)       /* (object): whether matcher `index` accepts it */                  \
+    X(POLL, "poll", PJ_PINNED) /* first in a loop header: now and then, polls or takes `exit` */   \
     X(KERNEL, "kernel", PJ_READS | PJ_WRITES | PJ_PINNED) /* made by src/fuse */
 
 #define PJ_AS_OP(id, ...) PJ_OP_##id,
@@ -193,6 +193,7 @@ pj_node *pj_node_new(pj_graph *graph, pj_op op, pj_sort sort, pj_dtype dtype, in
                      pj_node *const *args);
 /* Appends it to the current block, and returns it. */
 pj_node *pj_append(pj_graph *graph, pj_node *node);
+pj_node *pj_append_to(pj_graph *graph, pj_block *block, pj_node *node);
 pj_snapshot *pj_snapshot_new(pj_graph *graph, int program);
 pj_exit *pj_exit_new(pj_graph *graph, pj_exit exit);
 /* The index in pj_run's `loops` of an inner loop, given the dtypes of its inputs and output. */
@@ -214,6 +215,8 @@ typedef struct {
 pj_mark pj_graph_mark(const pj_graph *graph);
 void pj_graph_rewind(pj_graph *graph, pj_mark mark);
 
+/* Whether native code can take the node's exit. The snapshots of other exits are not kept. */
+bool pj_can_leave(const pj_graph *graph, const pj_node *node);
 /* Removes unused nodes and parameters. Sizes, strides and the snapshots of exits count as uses. */
 void pj_graph_prune(pj_graph *graph);
 bool pj_graph_verify(const pj_graph *graph, pj_error *error);

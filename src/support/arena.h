@@ -32,14 +32,15 @@ void pj_arena_release(pj_arena *arena);
 
 void *pj_grow(pj_arena *arena, void *items, int count, int *capacity, size_t item_size);
 
-#define pj_push(arena, vec, ...)                                                      \
-    do {                                                                              \
-        __typeof__(*(vec)->items) pushed_ = (__VA_ARGS__);                            \
-        (vec)->items = (__typeof__((vec)->items))pj_grow(                             \
+#define pj_push(arena, vec, ...)                                                          \
+    do {                                                                                  \
+        __typeof__(*(vec)->items) pushed_ = (__VA_ARGS__);                                \
+        (vec)->items = (__typeof__((vec)->items))pj_grow(                                 \
             arena, (void *)(vec)->items, (vec)->count, &(vec)->capacity, sizeof pushed_); \
-        (vec)->items[(vec)->count++] = pushed_;                                       \
+        (vec)->items[(vec)->count++] = pushed_;                                           \
     } while (0)
 
 /* Loops with `item` pointing at each element. The vector must not grow meanwhile. */
-#define pj_each(item, vec) \
-    for (__typeof__((vec).items) item = (vec).items; item && item < (vec).items + (vec).count; item++)
+#define pj_each(item, vec)                                                                     \
+    for (__typeof__((vec).items) item = (vec).items; item && item < (vec).items + (vec).count; \
+         item++)
