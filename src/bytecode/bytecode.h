@@ -72,7 +72,7 @@
     X(RETURN)        /* value -- */                                                              \
     X(GENERATOR)     /* creates the generator; -- None when it is first resumed */               \
     X(YIELD)         /* value -- None */                                                         \
-    X(OPAQUE)        /* only CPython can run it; name is its opname */
+    X(OPAQUE)        /* only CPython can run it; name is its opname, arg its stack effect */
 
 #define PJ_AS_OPCODE(id) PJ_BC_##id,
 typedef enum { PJ_OPCODES(PJ_AS_OPCODE) PJ_BC_COUNT } pj_opcode;
@@ -118,12 +118,15 @@ typedef struct {
     pj_opcode op;
     int arg;
     const char *name;
-    int target;     /* an index into `instrs`, always the start of a group */
+    int target;     /* an index into `instrs`, always the start of a group; or -1 */
     int offset;     /* in co_code, of the group's first byte, EXTENDED_ARG included */
     bool starts;    /* the first of its group */
+    bool ends;      /* control never falls through to the next */
     bool protected; /* an exception here has a handler in this function */
+    int handler;    /* if so, its index into `instrs` */
 
-    /* The rest is set at the starts of groups that can be reached without an exception. */
+    /* The rest is set where control can come without an exception. Elsewhere depth is -1. */
+    int depth;    /* of the stack, before this instruction */
     int order;    /* a topological order without back edges, in which each loop is one run */
     int loop_end; /* at a loop header, the last `order` in the loop; else -1 */
     bool joins;   /* several edges lead here */
