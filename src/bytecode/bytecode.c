@@ -21,7 +21,8 @@ static pj_names read_names(pj_arena *arena, const pj_json *object, const char *k
     pj_json array = pj_json_field(object, key);
     pj_names names = {0};
     pj_json_length(array, max);
-    pj_json_each(item, &array) pj_push(arena, &names, pj_json_string(item));
+    pj_json_each (item, &array)
+        pj_push(arena, &names, pj_json_string(item));
     return names;
 }
 
@@ -53,8 +54,7 @@ static bool read_handlers(pj_code *code, const pj_json *json)
 {
     pj_json handlers = pj_json_field(json, "handlers");
     int covered = 0;
-    pj_json_each(entry, &handlers)
-    {
+    pj_json_each (entry, &handlers) {
         int start = (int)pj_json_int(pj_json_item(&entry, 0), covered, PJ_MAX_OFFSET);
         covered = (int)pj_json_int(pj_json_item(&entry, 1), start, PJ_MAX_OFFSET);
         pj_json target = pj_json_item(&entry, 2);

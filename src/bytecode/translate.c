@@ -522,8 +522,7 @@ bool pj_code_translate(pj_arena *arena, pj_code *code, const pj_json *instructio
     translator t = {.arena = arena, .code = code, .names = names, .minor = python_minor};
     pj_json_length(*instructions, PJ_MAX_INSTRUCTIONS);
     int offset = -1;
-    pj_json_each(json, instructions)
-    {
+    pj_json_each (json, instructions) {
         offset =
             (int)pj_json_int(pj_json_item(&json, 0), offset + 1, offset < 0 ? 0 : PJ_MAX_OFFSET);
         if (!translate_one(&t, &json, offset))
