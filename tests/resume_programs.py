@@ -55,7 +55,7 @@ def comprehensions(x):
     out = []
     out.append([x * y for x in range(x) for y in range(x) if y != 1])
     late = [lambda: i for i in range(3)]  # noqa: B023
-    return out, {k: x for k in "ab"}, [f() for f in late], x, any(v > x for v in range(9))
+    return (out, {k: x for k in "ab"}, [f() for f in late], x, any(v > x for v in range(9)))
 
 
 @called_with(5)
@@ -77,7 +77,7 @@ def make_counter(step):
 
         for _ in range(n):
             add()
-        return total, step, sorted(locals().keys() - {"add"}), locals()["total"], locals()["n"]
+        return (total, step, sorted(locals().keys() - {"add"}), locals()["total"], locals()["n"])
 
 
 make_counter(10)

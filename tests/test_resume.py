@@ -29,7 +29,9 @@ def probe(tmp_path_factory):
     library = tmp_path_factory.mktemp("probe") / "resume_probe.so"
     sources = ["tests/resume_probe.c", "client/native/resume.c", "client/native/cursor.c"]
     includes = ["-I.", f"-I{sysconfig.get_path('include')}"]
-    subprocess.run(["cc", "-shared", "-fPIC", *includes, *sources, "-o", library], cwd=ROOT, check=True)
+    subprocess.run(
+        ["cc", "-shared", "-fPIC", *includes, *sources, "-o", library], cwd=ROOT, check=True
+    )
     return importlib.util.module_from_spec(
         importlib.util.spec_from_file_location("resume_probe", library)
     )
@@ -138,6 +140,22 @@ def test_an_unhandled_throw_has_the_line_in_its_traceback(probe):
     assert call.slots == []
 
 
+def test_an_interrupt_while_building_reaches_the_handlers(probe, monkeypatch):
+    def guarded(x):
+        try:
+            return x + 1
+        except KeyboardInterrupt:
+            return "interrupted"
+
+    def interrupt_once(*_):
+        monkeypatch.undo()
+        raise KeyboardInterrupt
+
+    call = Paused(probe, guarded, 1).step_to("BINARY_OP")
+    monkeypatch.setattr("pijit._resume.continuation", interrupt_once)
+    assert call.run(STEP).value == "interrupted"
+
+
 def test_a_method_is_loaded_bound(probe):
     items = []
     call = Paused(probe, lambda items: items.append(1), items).step_to("PRECALL", "CALL")
@@ -224,7 +242,9 @@ def test_a_continuation_can_run_inside_itself(probe):
     assert stepped(10) == 3628800
 
 
-@pytest.mark.parametrize(("offset", "slots"), [(-2, [1]), (10**6, [1]), (3, [1]), (0, []), (0, [1] * 99)])
+@pytest.mark.parametrize(
+    ("offset", "slots"), [(-2, [1]), (10**6, [1]), (3, [1]), (0, []), (0, [1] * 99)]
+)
 def test_an_impossible_pause_is_refused(probe, offset, slots):
     with pytest.raises(SystemError, match="cannot resume"):
         probe.resume(lambda x: x + 1, offset, slots, STEP)

@@ -71,7 +71,7 @@ typedef struct {
     pj_frame *paused;
     PyObject *(*call_back)(void *context);
     void *context;
-    bool stopped;
+    bool started, stopped;
 } resumption;
 
 typedef struct hook hook;
@@ -91,6 +91,7 @@ static PyObject *load_frame(hook *Py_UNUSED(self), resumption *run, _PyInterpret
     for (int i = 0; i < paused->count; i++)
         Py_XDECREF(exchange_slot(frame, i, paused->slots[i]));
     paused->count = 0;
+    run->started = true;
     Py_RETURN_NONE;
 }
 
@@ -286,6 +287,9 @@ static pj_resume_outcome resume(resumption *run, int mode, PyObject **result)
 {
     pj_frame *paused = run->paused;
     PyObject *value = call_continuation(run, mode);
+    /* A signal handler may raise inside the builder. The function's handlers must see that. */
+    if (!value && !run->started && mode != PJ_RESUME_THROW)
+        return pj_resume(paused, PJ_RESUME_THROW, result);
     if (!value) {
         while (paused->count > 0)
             Py_XDECREF(paused->slots[--paused->count]);

@@ -42,6 +42,6 @@ pj_resume_outcome pj_resume(pj_frame *frame, pj_resume_mode mode, PyObject **res
 /* Resumes the caller of an unfinished inlined frame. The group at `offset` made the call, and its
  * operands are gone from the stack. With the caller's real frame current, `finish` gives the call's
  * result (or NULL, with an exception), and the frame stops at the next group. If the frame cannot
- * start (RecursionError), `finish` is never called. */
+ * start (RecursionError, a signal), `finish` is never called. */
 pj_resume_outcome pj_resume_caller(pj_frame *frame, PyObject *(*finish)(void *context),
                                    void *context, PyObject **result);

@@ -150,7 +150,10 @@ class _Builder:
                 if name == "MAKE_CELL":
                     self.out.emit(name, arg)
             self.out.place(("resume", start))
-        self.out.position = (self.positions[start // 2][0] or self.code.co_firstlineno, *NOWHERE[1:])
+        self.out.position = (
+            self.positions[start // 2][0] or self.code.co_firstlineno,
+            *NOWHERE[1:],
+        )
         # A signal handler that raised here would skip the function's own handlers.
         self.out.emit("RESUME", _RESUME_WITHOUT_POLLING)
 

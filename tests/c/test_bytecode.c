@@ -62,7 +62,7 @@ static const pj_instr *at(const pj_code *code, int offset)
 }
 
 /* Groups are separated by semicolons. */
-static const char *print_code(const pj_code *code)
+static const char *print_code(pj_code *code)
 {
 #define AS_NAME(id) #id,
     static const char *const names[] = {PJ_OPCODES(AS_NAME)};
@@ -81,7 +81,7 @@ static const char *print_code(const pj_code *code)
 }
 
 /* The offsets of groups in `order`, with each loop in brackets. */
-static const char *print_order(const pj_code *code)
+static const char *print_order(pj_code *code)
 {
     const char *text = "";
     for (int order = 0; order < code->instrs.count; order++) {
