@@ -17,6 +17,8 @@ static const pj_polynomial tanh_double = {6,
                                            -0x1.ba1ba115e6d47p-5, 0x1.664ec94dc5bb8p-6,
                                            -0x1.223c4e4375dc4p-7, 0x1.c37c4a0711971p-9}};
 
+static const double half_ln2_error = 0x1.abc9e3b39803fp-57; /* what M_LN2 / 2 lacks */
+
 /* exp overflows just above this. */
 static LLVMValueRef highest_bits(const pj_math *m)
 {
@@ -58,7 +60,7 @@ pj_math_result pj_math_exp(const pj_math *m, LLVMValueRef x)
 {
     LLVMValueRef one = number(m, 1), clamped = clamp(m, x);
     pj_rounded k = pj_math_round(m, clamped, number(m, M_LOG2E), 0);
-    pj_pair step = ln2_times(m, -1);
+    pj_pair step = signed_ln2(m, -1);
     LLVMValueRef r = mul_add(m, k.real, step.low, mul_add(m, k.real, step.high, clamped));
     LLVMValueRef exp_r = mul_add(m, mul_add(m, exp_polynomial(m, r), r, one), r, one);
     return scale(m, x, exp_r, k);
@@ -69,7 +71,7 @@ pj_math_result pj_math_exp_pair(const pj_math *m, pj_pair x)
     LLVMValueRef one = number(m, 1), clamped = clamp(m, x.high);
     LLVMValueRef in_range = compare(m, bits_of(m, clamped), LLVMIntEQ, bits_of(m, x.high));
     pj_rounded k = pj_math_round(m, clamped, number(m, M_LOG2E), 0);
-    pj_pair step = ln2_times(m, -1);
+    pj_pair step = signed_ln2(m, -1);
     LLVMValueRef r_high = mul_add(m, k.real, step.high, clamped);
     LLVMValueRef r_low = mul_add(m, k.real, step.low, choose(m, in_range, x.low, number(m, 0)));
     LLVMValueRef r = add(m, r_high, r_low);
@@ -90,13 +92,13 @@ pj_math_result pj_math_tanh(const pj_math *m, LLVMValueRef x)
 {
     LLVMValueRef one = number(m, 1), a = clamped_magnitude(m, x, m->single ? 10 : 20);
     pj_rounded minus_k = pj_math_round(m, a, number(m, -2 * M_LOG2E), 0);
-    pj_pair step = ln2_times(m, 0.5);
-    LLVMValueRef r_high = mul_add(m, minus_k.real, step.high, a);
-    LLVMValueRef r = mul_add(m, minus_k.real, step.low, r_high);
-    LLVMValueRef z = mul(m, r, r);
+    LLVMValueRef r = mul_add(m, minus_k.real, number(m, M_LN2 / 2), a), z = mul(m, r, r);
     LLVMValueRef p = pj_math_polynomial(m, m->single ? &tanh_single : &tanh_double, z);
-    LLVMValueRef t_low = mul_add(m, mul(m, r, z), p, mul(m, minus_k.real, step.low));
-    LLVMValueRef t = add(m, r_high, t_low);
+    /* t = r + t_low. In float32, ln 2 happens to round so well that its error can be left out. */
+    LLVMValueRef r_low =
+        m->single ? number(m, -0.0) : mul(m, minus_k.real, number(m, half_ln2_error));
+    LLVMValueRef t_low = mul_add(m, mul(m, r, z), p, r_low);
+    LLVMValueRef t = add(m, r, t_low);
 
     LLVMValueRef exponent = shift_left(m, minus_k.low_bits, m->fraction_bits);
     LLVMValueRef s = from_bits(m, int_add(m, bits_of(m, one), exponent));
@@ -108,7 +110,7 @@ pj_math_result pj_math_tanh(const pj_math *m, LLVMValueRef x)
     LLVMValueRef q_below = sub(m, one, q), q_above = add(m, one, q);
     LLVMValueRef slope = mul_add(m, s, q_above, q_below);
     LLVMValueRef residual = mul_add(m, negate(m, s), q_above, q_below);
-    residual = mul_add(m, t_low, slope, mul_add(m, r_high, slope, residual));
+    residual = mul_add(m, t_low, slope, mul_add(m, r, slope, residual));
     LLVMValueRef magnitude = mul_add(m, residual, inverse, q);
     return (pj_math_result){flip_sign(m, magnitude, sign_bit(m, bits_of(m, x))), NULL};
 }

@@ -50,7 +50,7 @@ static LLVMValueRef higher_terms(const pj_math *m, LLVMValueRef f, LLVMValueRef 
 pj_math_result pj_math_log(const pj_math *m, LLVMValueRef x)
 {
     factors parts = factorise(m, x);
-    pj_pair ln2 = ln2_times(m, 1);
+    pj_pair ln2 = signed_ln2(m, 1);
     LLVMValueRef sum = higher_terms(m, parts.f, mul(m, parts.k, ln2.low));
     sum = mul_add(m, mul(m, parts.f, number(m, 0.5)), negate(m, parts.f), sum);
     sum = mul_add(m, parts.k, ln2.high, add(m, parts.f, sum));
@@ -71,7 +71,7 @@ pj_pair pj_math_log_pair(const pj_math *m, LLVMValueRef x)
     pj_pair factor = mul_add_pair(m, z, p, number(m, 2.0 / 3));
     LLVMValueRef two_thirds_low = number(m, m->single ? -0x1p-24 / 3 : 0x1p-53 / 3);
 
-    pj_pair ln2 = ln2_times(m, 1);
+    pj_pair ln2 = signed_ln2(m, 1);
     pj_pair linear = mul_add_pair(m, s, two, mul(m, parts.k, ln2.high));
     pj_pair total = mul_add_pair(m, cube.high, factor.high, linear.high);
 

@@ -5,10 +5,17 @@ static pj_math_result (*const unary[PJ_PRIM_COUNT])(const pj_math *, LLVMValueRe
     [PJ_PRIM_COS] = pj_math_cos, [PJ_PRIM_TANH] = pj_math_tanh,
 };
 
+static bool is_supported(const pj_target *target, pj_dtype dtype)
+{
+    return target->fma && (dtype == PJ_F32 || dtype == PJ_F64);
+}
+
 bool pj_math_available(const pj_target *target, pj_prim prim, pj_dtype dtype)
 {
-    return target->fma && (dtype == PJ_F32 || dtype == PJ_F64) &&
-           (unary[prim] || prim == PJ_PRIM_POWER);
+    /* With 64-byte vectors NumPy's power looks tables up in registers, and is the faster. */
+    if (prim == PJ_PRIM_POWER)
+        return is_supported(target, dtype) && target->vector_bytes < 64;
+    return is_supported(target, dtype) && unary[prim];
 }
 
 pj_math_result pj_emit_math(pj_emitter *emitter, pj_prim prim, const pj_lanes *operands)
@@ -25,4 +32,18 @@ pj_math_result pj_emit_math(pj_emitter *emitter, pj_prim prim, const pj_lanes *o
         result.rare = result.rare ? bit_or(&m, result.rare, tiny) : tiny;
     }
     return pj_math_pass_nan(&m, x, result);
+}
+
+bool pj_math_constant_power_available(const pj_target *target, pj_dtype dtype, double exponent)
+{
+    return pj_math_is_short_exponent(exponent) ? is_supported(target, dtype)
+                                               : pj_math_available(target, PJ_PRIM_POWER, dtype);
+}
+
+pj_math_result pj_emit_constant_power(pj_emitter *emitter, pj_lanes base, double exponent)
+{
+    pj_math m = pj_math_for(emitter, base.dtype, base.width);
+    if (!pj_math_is_short_exponent(exponent))
+        return pj_math_power(&m, base.real, number(&m, exponent));
+    return pj_math_pass_nan(&m, base.real, pj_math_short_power(&m, base.real, exponent));
 }

@@ -148,6 +148,11 @@ static inline LLVMValueRef choose(const pj_math *m, LLVMValueRef mask, LLVMValue
     return LLVMBuildSelect(m->builder, mask, yes, no, "");
 }
 
+static inline LLVMValueRef is_zero(const pj_math *m, LLVMValueRef x)
+{
+    return compare(m, magnitude_bits(m, x), LLVMIntEQ, integer(m, 0));
+}
+
 /* Whether |x| > limit, or x is NaN. */
 static inline LLVMValueRef exceeds(const pj_math *m, LLVMValueRef x, double limit)
 {
