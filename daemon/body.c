@@ -60,9 +60,13 @@ static pj_bytes read_text(const cJSON *object, const char *field, pj_error *erro
     return pj_text_bytes(text);
 }
 
+/* Asked once, because a virtual machine traps the question. */
 static pj_bytes processor(void)
 {
-    return pj_text_bytes(pj_target_identity());
+    static char identity[PJ_CPU_IDENTITY_SIZE];
+    if (!*identity)
+        pj_cpu_identity(identity);
+    return pj_text_bytes(identity);
 }
 
 bool pj_body_site(const cJSON *json, pj_digest *site, pj_error *error)

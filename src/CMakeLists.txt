@@ -4,5 +4,6 @@ add_library(support STATIC ${support_sources})
 target_link_libraries(support PUBLIC protocol pj::cjson pj::sodium)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+list(REMOVE_ITEM sources ${support_sources})
 add_library(compiler STATIC ${sources})
 target_link_libraries(compiler PUBLIC support pj::llvm pj::sleef Python::Python Python::NumPy m)
