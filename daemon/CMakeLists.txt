@@ -13,7 +13,7 @@ target_link_libraries(pijitd PRIVATE server)
 file(GLOB worker_sources CONFIGURE_DEPENDS worker/*.c)
 add_executable(pijit-worker ${worker_sources})
 target_link_libraries(pijit-worker PRIVATE server compiler)
-set_target_properties(pijit-worker PROPERTIES ENABLE_EXPORTS ON)
+set_target_properties(pijit-worker PROPERTIES ENABLE_EXPORTS ON INSTALL_RPATH ${llvm_prefix}/lib)
 
 set_target_properties(pijitd pijit-worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PIJIT_PACKAGE_DIR})
 install(TARGETS pijitd pijit-worker DESTINATION pijit)

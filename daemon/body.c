@@ -5,6 +5,7 @@
 #include "protocol/paths.h"
 #include "protocol/target.h"
 #include "src/support/arena.h"
+#include "src/support/json.h"
 
 static void reject_syntax(const char *text, const char *fault, pj_error *error)
 {
@@ -50,16 +51,6 @@ const char *pj_body_foreign_build(const cJSON *json)
     return build && strcmp(build, pj_build_id) != 0 ? build : NULL;
 }
 
-/* `field` is a path that ends in the member's name. */
-static pj_bytes read_text(const cJSON *object, const char *field, pj_error *error)
-{
-    const char *dot = strrchr(field, '.');
-    const char *text = cJSON_GetStringValue(member(object, dot ? dot + 1 : field));
-    if (!text)
-        pj_reject(error, field, "%s must be a string", field);
-    return pj_text_bytes(text);
-}
-
 /* Asked once, because a virtual machine traps the question. */
 static pj_bytes processor(void)
 {
@@ -69,25 +60,24 @@ static pj_bytes processor(void)
     return pj_text_bytes(identity);
 }
 
+static pj_bytes read_text(const pj_json *object, const char *key)
+{
+    return pj_text_bytes(pj_json_string(pj_json_field(object, key)));
+}
+
 bool pj_body_site(const cJSON *json, pj_digest *site, pj_error *error)
 {
-    const cJSON *client = member(json, "client"), *offset = member(json, "offset");
-    if (!cJSON_IsObject(client))
-        return pj_reject(error, "client",
-                         "client must be an object with build, python and numpy "
-                         "(only a request with source needs none)");
-    static const char *const client_fields[] = {"client.build", "client.python", "client.numpy"};
-    pj_bytes parts[pj_countof(client_fields) + 3];
-    int count = 0;
-    for (int i = 0; i < pj_countof(client_fields); i++)
-        parts[count++] = read_text(client, client_fields[i], error);
-    parts[count++] = read_text(json, "key", error);
-    if (!cJSON_IsNumber(offset) || offset->valueint < 0 || offset->valueint != offset->valuedouble)
-        return pj_reject(error, "offset", "offset must be a whole number, 0 or more");
-    parts[count++] = (pj_bytes){&offset->valueint, sizeof offset->valueint};
-    parts[count++] = processor();
-    *site = pj_digest_parts(parts, count);
-    return error->kind == PJ_ERR_NONE;
+    pj_json root = pj_json_root(json, "", error), client = pj_json_field(&root, "client");
+    if (!pj_json_given(client))
+        return pj_reject(error, "client", "the request has neither client nor source");
+    pj_bytes build = read_text(&client, "build");
+    pj_bytes python = read_text(&client, "python");
+    pj_bytes numpy = read_text(&client, "numpy");
+    pj_bytes key = read_text(&root, "key");
+    int64_t offset = pj_json_int(pj_json_field(&root, "offset"), 0, INT32_MAX);
+    pj_bytes parts[] = {build, python, numpy, key, {&offset, sizeof offset}, processor()};
+    *site = pj_digest_parts(parts, pj_countof(parts));
+    return pj_json_ok(root);
 }
 
 pj_digest pj_source_site(pj_bytes body)

@@ -3,7 +3,7 @@
 
 #include <cJSON.h>
 #include <microhttpd.h>
-#include <stdio.h>
+#include <stdbool.h>
 #include <sys/types.h>
 #include <uv.h>
 
