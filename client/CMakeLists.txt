@@ -1,7 +1,4 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS native/*.c)
-if(NOT sources)
-    return()
-endif()
 
 # A library of its own, so that the Check suites can link parts of it.
 add_library(client STATIC ${sources})

@@ -175,11 +175,10 @@ static void on_completed(void *context, struct MHD_Connection *connection, void 
 
 bool pj_http_start(pj_http *http, uv_loop_t *loop, int socket)
 {
-    http->daemon =
-        MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request, http,
-                         MHD_OPTION_LISTEN_SOCKET, socket, MHD_OPTION_NOTIFY_COMPLETED,
-                         on_completed, http, MHD_OPTION_CONNECTION_TIMEOUT,
-                         (unsigned)IDLE_CONNECTION_SECONDS, MHD_OPTION_END);
+    http->daemon = MHD_start_daemon(
+        MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request, http,
+        MHD_OPTION_LISTEN_SOCKET, socket, MHD_OPTION_NOTIFY_COMPLETED, on_completed, http,
+        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_CONNECTION_SECONDS, MHD_OPTION_END);
     if (!http->daemon)
         return false;
     uv_timer_init(loop, &http->timer);

@@ -95,8 +95,11 @@ static void on_worker_exit(uv_process_t *process, int64_t status, int signal)
     else if (worker->ready)
         pj_fail(&error, "the compiler's process exited with status %d", (int)status);
     else
-        pj_fail(&error, "the compiler's process did not start (status %d): it needs LLVM and the "
-                        PJ_LIBPYTHON " of %s", (int)status, worker->pool->options->python);
+        pj_fail(
+            &error,
+            "the compiler's process did not start (status %d): it needs LLVM and the " PJ_LIBPYTHON
+            " of %s",
+            (int)status, worker->pool->options->python);
     if (!worker->dismissed)
         lose(worker, error.message);
     uv_close((uv_handle_t *)process, on_closed);
@@ -199,7 +202,8 @@ static void add_worker(pj_pool *pool)
         return;
     }
     pj_error error = {0};
-    pj_fail(&error, "cannot run pijit-worker, which belongs beside pijitd: %s", uv_strerror(status));
+    pj_fail(&error, "cannot run pijit-worker, which belongs beside pijitd: %s",
+            uv_strerror(status));
     lose(worker, error.message);
     uv_close((uv_handle_t *)&worker->process, on_closed);
 }

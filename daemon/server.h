@@ -6,13 +6,13 @@
 #include "daemon/pool.h"
 #include "daemon/store.h"
 
-#define PJ_COUNTERS(X)                                            \
-    X(requests)                                                   \
-    X(lookups)                                                    \
-    X(compiles)   /* jobs that gave code */                       \
-    X(needs)      /* jobs that asked for facts */                 \
+#define PJ_COUNTERS(X)                                             \
+    X(requests)                                                    \
+    X(lookups)                                                     \
+    X(compiles)   /* jobs that gave code */                        \
+    X(needs)      /* jobs that asked for facts */                  \
     X(failures)   /* jobs that failed through no client's fault */ \
-    X(cache_hits) /* replies with code from the store */          \
+    X(cache_hits) /* replies with code from the store */           \
     X(shared)     /* requests that joined an equal one's job */
 
 #define PJ_AS_COUNTER(name) int64_t name;

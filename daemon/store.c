@@ -25,7 +25,7 @@ static const char schema[] =
     "CREATE INDEX IF NOT EXISTS by_site ON variants (owner, site);"
     "CREATE INDEX IF NOT EXISTS by_request ON variants (owner, request);";
 
-#define SELECT_BY(column)                                                         \
+#define SELECT_BY(column)                                                           \
     "SELECT handle, site, request, guards, image, graph, llvm FROM variants WHERE " \
     "owner = ?1 AND " column " = ?2 ORDER BY id DESC"
 

@@ -74,7 +74,9 @@ def _make_function(node: ast.FunctionDef | ast.Lambda, names: dict[str, Any]) ->
         for parameter, default in zip(parameters.kwonlyargs, parameters.kw_defaults, strict=True)
         if default is not None
     }
-    statement = node if isinstance(node, ast.FunctionDef) else ast.copy_location(ast.Expr(node), node)
+    statement = (
+        node if isinstance(node, ast.FunctionDef) else ast.copy_location(ast.Expr(node), node)
+    )
     name = node.name if isinstance(node, ast.FunctionDef) else "<lambda>"
     module = compile(ast.Module([statement], []), _FILE_NAME, "exec", dont_inherit=True)
     codes = [c for c in module.co_consts if isinstance(c, types.CodeType) and c.co_name == name]

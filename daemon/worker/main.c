@@ -108,7 +108,7 @@ int main(int argc, char **argv)
         return EXIT_FAILURE;
     }
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    unsetenv("LD_PRELOAD");                   /* the linker has no use for libpython */
+    unsetenv("LD_PRELOAD");                    /* the linker has no use for libpython */
     setenv("OPENBLAS_NUM_THREADS", "1", true); /* nor have we for the threads that NumPy starts */
 
     pj_error error = {0};
