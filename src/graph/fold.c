@@ -1,6 +1,7 @@
 #include "src/graph/fold.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "src/graph/scalar.h"
 
@@ -146,10 +147,20 @@ static bool fold_cast(pj_dtype from, pj_dtype to, int64_t bits, int64_t *result)
         *result = to == PJ_BOOL ? real != 0 : pj_bits_of(real);
         return true;
     }
-    if (to != PJ_I64 || !(fabs(real) < 0x1p63))
-        return false;
-    *result = from == PJ_F64 ? (int64_t)real : bits;
-    return true;
+    if (to == PJ_F32) {
+        float narrow = from == PJ_F64 ? (float)real : (float)bits;
+        uint32_t narrow_bits;
+        memcpy(&narrow_bits, &narrow, sizeof narrow_bits);
+        *result = narrow_bits;
+        return true;
+    }
+    if (from == PJ_F64) {
+        if (to != PJ_I64 || !(fabs(real) < 0x1p63))
+            return false;
+        bits = (int64_t)real;
+    }
+    *result = (int64_t)((uint64_t)bits & UINT64_MAX >> (64 - 8 * smaller(pj_dtypes[to].size, 8)));
+    return pj_is_integer(to);
 }
 
 bool pj_fold(const pj_node *node, const int64_t *operands, int64_t *result)

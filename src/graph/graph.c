@@ -116,24 +116,20 @@ int pj_word_count(const pj_node *value)
 
 pj_mark pj_graph_mark(const pj_graph *graph)
 {
-    return (pj_mark){graph->nodes.count, graph->blocks.count, graph->snapshots.count,
-                     graph->exits.count, graph->block};
+    return (pj_mark){graph->nodes.count, graph->blocks.count, graph->block};
 }
 
 void pj_graph_rewind(pj_graph *graph, pj_mark mark)
 {
-    while (graph->nodes.count > mark.nodes) {
-        pj_node *node = graph->nodes.items[--graph->nodes.count];
-        pj_unintern(graph, node);
-        if (!node->block)
-            continue;
-        pj_nodes *list = node->op == PJ_OP_PARAM ? &node->block->params : &node->block->nodes;
-        while (list->count && list->items[list->count - 1]->id >= mark.nodes)
-            list->count--;
+    for (int id = mark.block->id; id < graph->blocks.count; id++) {
+        pj_nodes *nodes = &graph->blocks.items[id]->nodes;
+        while (nodes->count && nodes->items[nodes->count - 1]->id >= mark.nodes) {
+            pj_node *node = nodes->items[--nodes->count];
+            pj_unintern(graph, node);
+            node->block = NULL;
+        }
     }
     graph->blocks.count = mark.blocks;
-    graph->snapshots.count = mark.snapshots;
-    graph->exits.count = mark.exits;
     graph->block = mark.block;
     graph->block->ending = PJ_OPEN;
     graph->block->arguments.count = 0;

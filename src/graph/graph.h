@@ -206,9 +206,10 @@ bool pj_may_alias(pj_node *a, pj_node *b);
 /* How many words of `out` a value takes. */
 int pj_word_count(const pj_node *value);
 
-/* All that has been added to a graph since a mark can be taken back. */
+/* What has been added since a mark can be taken back, leaving those nodes without a block. What
+ * went to earlier blocks stays. */
 typedef struct {
-    int nodes, blocks, snapshots, exits;
+    int nodes, blocks;
     pj_block *block;
 } pj_mark;
 
@@ -217,7 +218,7 @@ void pj_graph_rewind(pj_graph *graph, pj_mark mark);
 
 /* Whether native code can take the node's exit. The snapshots of other exits are not kept. */
 bool pj_can_leave(const pj_graph *graph, const pj_node *node);
-/* Removes unused nodes and parameters. Sizes, strides and the snapshots of exits count as uses. */
+/* Removes unused nodes, parameters and exits. Sizes, strides and snapshots count as uses. */
 void pj_graph_prune(pj_graph *graph);
 bool pj_graph_verify(const pj_graph *graph, pj_error *error);
 void pj_graph_print(const pj_graph *graph, FILE *out);

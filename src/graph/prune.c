@@ -5,6 +5,7 @@
 typedef struct {
     pj_graph *graph;
     bool *used;
+    bool *exit_used;
     pj_nodes pending;
 } marker;
 
@@ -18,9 +19,11 @@ static void use(marker *m, pj_node *node)
 
 static void use_exit(marker *m, const pj_exit *exit)
 {
-    if (exit)
-        pj_each (value, exit->snapshot->values)
-            use(m, *value);
+    if (!exit)
+        return;
+    m->exit_used[exit->id] = true;
+    pj_each (value, exit->snapshot->values)
+        use(m, *value);
 }
 
 static void use_arguments_of(marker *m, const pj_node *param)
@@ -67,9 +70,23 @@ bool pj_can_leave(const pj_graph *graph, const pj_node *node)
     return node->exit != NULL;
 }
 
+static void keep_used_exits(const marker *m)
+{
+    int kept = 0;
+    pj_each (exit, m->graph->exits) {
+        if (m->exit_used[(*exit)->id]) {
+            (*exit)->id = kept;
+            m->graph->exits.items[kept++] = *exit;
+        }
+    }
+    m->graph->exits.count = kept;
+}
+
 void pj_graph_prune(pj_graph *graph)
 {
-    marker m = {.graph = graph, .used = pj_new_array(graph->arena, bool, graph->nodes.count)};
+    marker m = {.graph = graph,
+                .used = pj_new_array(graph->arena, bool, graph->nodes.count),
+                .exit_used = pj_new_array(graph->arena, bool, graph->exits.count)};
     pj_each (each, graph->blocks) {
         pj_block *block = *each;
         pj_each (node, block->nodes)
@@ -91,4 +108,5 @@ void pj_graph_prune(pj_graph *graph)
         keep_used(&m, &(*block)->params, &(*block)->params);
         keep_used(&m, &(*block)->nodes, &(*block)->nodes);
     }
+    keep_used_exits(&m);
 }
