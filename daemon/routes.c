@@ -24,6 +24,7 @@ static void get_stats(pj_server *server, pj_exchange *exchange)
     cJSON *reply = cJSON_CreateObject();
 #define ADD_COUNTER(name) cJSON_AddNumberToObject(reply, #name, (double)server->counters.name);
     PJ_COUNTERS(ADD_COUNTER)
+    cJSON_AddNumberToObject(reply, "open_requests", server->http.open_exchanges - 1);
     cJSON_AddNumberToObject(reply, "workers", server->pool.worker_count);
     cJSON_AddNumberToObject(reply, "workers_lost", server->pool.losses);
     pj_http_reply(exchange, MHD_HTTP_OK, reply);
