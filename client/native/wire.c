@@ -1,0 +1,79 @@
+#include "client/native/wire.h"
+
+#include <cJSON.h>
+#include <limits.h>
+#include <sodium.h>
+
+#include "protocol/paths.h"
+
+static PyObject *convert(const cJSON *json);
+
+static PyObject *convert_children(const cJSON *json, PyObject *container)
+{
+    for (const cJSON *child = json->child; container && child; child = child->next) {
+        PyObject *value = convert(child);
+        if (!value || (cJSON_IsArray(json) ? PyList_Append(container, value)
+                                           : PyDict_SetItemString(container, child->string, value)))
+            Py_CLEAR(container);
+        Py_XDECREF(value);
+    }
+    return container;
+}
+
+static PyObject *convert(const cJSON *json)
+{
+    if (cJSON_IsString(json))
+        return PyUnicode_DecodeUTF8(json->valuestring, (Py_ssize_t)strlen(json->valuestring),
+                                    "replace");
+    if (cJSON_IsNumber(json))
+        return json->valuedouble == floor(json->valuedouble)
+                   ? PyLong_FromDouble(json->valuedouble)
+                   : PyFloat_FromDouble(json->valuedouble);
+    if (cJSON_IsBool(json))
+        return PyBool_FromLong(cJSON_IsTrue(json));
+    if (cJSON_IsNull(json))
+        return Py_NewRef(Py_None);
+    return convert_children(json, cJSON_IsArray(json) ? PyList_New(0) : PyDict_New());
+}
+
+static PyObject *read_json(PyObject *Py_UNUSED(module), PyObject *bytes)
+{
+    char *text;
+    Py_ssize_t size;
+    if (PyBytes_AsStringAndSize(bytes, &text, &size) < 0)
+        return NULL;
+    cJSON *json = cJSON_ParseWithLength(text, (size_t)size);
+    PyObject *value = json ? convert(json) : PyErr_Format(PyExc_ValueError, "it is not JSON");
+    cJSON_Delete(json);
+    return value;
+}
+
+static PyObject *read_base64(PyObject *Py_UNUSED(module), PyObject *string)
+{
+    Py_ssize_t length;
+    const char *text = PyUnicode_AsUTF8AndSize(string, &length);
+    PyObject *bytes = text ? PyBytes_FromStringAndSize(NULL, length) : NULL;
+    if (!bytes)
+        return NULL;
+    size_t size;
+    if (sodium_base642bin((unsigned char *)PyBytes_AS_STRING(bytes), (size_t)length, text,
+                          (size_t)length, NULL, &size, NULL, sodium_base64_VARIANT_ORIGINAL) < 0) {
+        Py_DECREF(bytes);
+        return PyErr_Format(PyExc_ValueError, "it is not base64");
+    }
+    return _PyBytes_Resize(&bytes, (Py_ssize_t)size) < 0 ? NULL : bytes;
+}
+
+static PyObject *socket_path(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing))
+{
+    char path[PATH_MAX];
+    pj_socket_path(path, sizeof path);
+    return PyUnicode_DecodeFSDefault(path);
+}
+
+PyMethodDef pj_wire_functions[] = {
+    {"read_json", read_json, METH_O, NULL},
+    {"read_base64", read_base64, METH_O, NULL},
+    {"socket_path", socket_path, METH_NOARGS, NULL},
+    {0},
+};

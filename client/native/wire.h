@@ -1,0 +1,7 @@
+/* What pijit._daemon needs to find the daemon and read its replies. Python's own json and base64
+ * modules would take longer to import than all the rest of a warm start. */
+#pragma once
+
+#include "client/native/api.h"
+
+extern PyMethodDef pj_wire_functions[];
