@@ -55,8 +55,10 @@ static void note_break(call_state *call, PyObject *reason, const pj_frame *at, p
 static progress land(call_state *call, const pj_variant *variant, const pj_frame *frame,
                      pj_landing *landing)
 {
-    static const action actions[] = {[PJ_EXIT_RETURN] = END,     [PJ_EXIT_BREAK] = STEP,
-                                     [PJ_EXIT_TRANSFER] = ENTER, [PJ_EXIT_REPLAY] = REPLAY,
+    static const action actions[] = {[PJ_EXIT_RETURN] = END,
+                                     [PJ_EXIT_BREAK] = STEP,
+                                     [PJ_EXIT_TRANSFER] = ENTER,
+                                     [PJ_EXIT_REPLAY] = REPLAY,
                                      [PJ_EXIT_PLAIN] = FINISH};
     const pj_blob_exit *exit = landing->exit;
     if (variant->fragment) {

@@ -34,10 +34,10 @@ static PyModuleDef definition = {
 static bool start_parts(void)
 {
     pj_report_init();
-    return PyArray_ImportNumPyAPI() == 0 && PyUFunc_ImportUFuncAPI() == 0 &&
-           pj_named_init() == 0 && pj_kind_init() == 0 && pj_buffer_init() == 0 &&
-           pj_errstate_init() == 0 && pj_site_init() == 0 && pj_jitted_init() == 0 &&
-           pj_cursor_init() == 0 && pj_resume_init() == 0 &&
+    return PyArray_ImportNumPyAPI() == 0 && PyUFunc_ImportUFuncAPI() == 0 && pj_named_init() == 0 &&
+           pj_kind_init() == 0 && pj_buffer_init() == 0 && pj_errstate_init() == 0 &&
+           pj_site_init() == 0 && pj_jitted_init() == 0 && pj_cursor_init() == 0 &&
+           pj_resume_init() == 0 &&
            (pj_absent = PyObject_CallNoArgs((PyObject *)&PyBaseObject_Type));
 }
 

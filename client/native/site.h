@@ -9,10 +9,10 @@ enum { PJ_MOST_VARIANTS = 64 };
 typedef struct {
     pj_variant **variants; /* the most recently used first */
     int count;
-    int loads;             /* variants ever added, dropped ones too */
-    PyObject *hints;       /* a list of (kind, code digest, offset), or NULL */
-    PyObject *stored;      /* a list of the store's (handle, blob) not yet loaded; NULL until asked */
-    PyObject *job;         /* the list that a background compilation will put its outcome in */
+    int loads;        /* variants ever added, dropped ones too */
+    PyObject *hints;  /* a list of (kind, code digest, offset), or NULL */
+    PyObject *stored; /* a list of the store's (handle, blob) not yet loaded; NULL until asked */
+    PyObject *job;    /* the list that a background compilation will put its outcome in */
     int64_t resting_until; /* after a failure, the daemon is left alone for a while */
 } pj_site;
 

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <sodium.h>
 
+#include "client/native/jitted.h"
 #include "protocol/paths.h"
 
 static PyObject *convert(const cJSON *json);
@@ -67,7 +68,8 @@ static PyObject *read_base64(PyObject *Py_UNUSED(module), PyObject *string)
 static PyObject *socket_path(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing))
 {
     char path[PATH_MAX];
-    pj_socket_path(path, sizeof path);
+    if (!pj_socket_path(path, sizeof path))
+        return PyErr_Format(pj_error, "the path of the daemon's socket is too long");
     return PyUnicode_DecodeFSDefault(path);
 }
 
