@@ -238,7 +238,8 @@ class Session:
 
     def request(self, need: str) -> str:
         """The next compile request, which adds the facts in the JSON list `need`."""
-        self._request.answer(json.loads(need))
+        if needs := json.loads(need):
+            self._request.answer(needs)
         return json.dumps(json.loads(self._request.json()) | {"debug": True})
 
 
