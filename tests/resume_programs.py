@@ -54,7 +54,7 @@ def calls(items, *rest, key, **more):
 def comprehensions(x):
     out = []
     out.append([x * y for x in range(x) for y in range(x) if y != 1])
-    late = [lambda: i for i in range(3)]  # noqa: B023
+    late = [lambda: i for i in range(3)]
     return (out, {k: x for k in "ab"}, [f() for f in late], x, any(v > x for v in range(9)))
 
 

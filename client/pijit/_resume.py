@@ -112,10 +112,7 @@ class _Builder:
             raise SystemError(f"{self.code.co_qualname} cannot resume at offset {start}")
         group = self.flow.group(start)
         self.prologue(start, depth)
-        if self.mode in (THROW, CALLER):
-            exits = self.call_back(group)
-        else:
-            exits = self.first_group(group)
+        exits = self.call_back(group) if self.mode in (THROW, CALLER) else self.first_group(group)
 
         roots = [handler for offset in group for handler in self.flow.handlers_of(offset)]
         for offset in exits:

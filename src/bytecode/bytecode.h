@@ -151,7 +151,7 @@ typedef struct {
 /* Reads the description of a code object; `path` names it in errors. Whatever it accepts is safe
  * to interpret: indices are in range, the stack stays within bounds and has one depth at each
  * instruction, and control never runs off the end. */
-pj_code *pj_code_read(pj_arena *arena, const cJSON *json, int python_minor, const char *path,
+pj_code *pj_code_read(pj_arena *arena, const cJSON *value, int python_minor, const char *path,
                       pj_error *error);
 
 /* The reachable group at `offset`, as an index into `instrs`, and the stack depth there; or -1. */
