@@ -9,7 +9,7 @@
 #include "protocol/layout.h"
 
 enum {
-    PJ_COLUMN_STEP = 64, /* a task's columns start at a multiple of this, unless it has a detour */
+    PJ_COLUMN_STEP = 64, /* a task's columns start at a multiple of this */
     PJ_SCRATCH_ALIGNMENT = 64,
 };
 

@@ -3,4 +3,5 @@
 
 #include "src/graph/graph.h"
 
-bool pj_fuse(pj_graph *graph, pj_error *error);
+/* Afterwards no node computes an array: there are KERNELs, and EMPTY arrays that they fill. */
+void pj_fuse(pj_graph *graph);

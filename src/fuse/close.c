@@ -1,0 +1,196 @@
+/* Turns a finished group into a KERNEL node: what it stores, which terms count, and its loops. */
+#include "src/fuse/group.h"
+#include "src/graph/scalar.h"
+
+static bool is_zero_fill(const pj_term *term)
+{
+    return term->kind == PJ_TERM_SCALAR && pj_is_value(term->node, 0) && term->node->bits[1] == 0;
+}
+
+static void store_members(pj_group *group)
+{
+    pj_each (each, group->members) {
+        pj_member *member = *each;
+        if (member->uses > 0 && is_zero_fill(member->term)) {
+            member->array->index = 1;
+        } else if (member->uses > 0) {
+            pj_term write = pj_term_access(&member->place, PJ_TERM_WRITE, member->array);
+            pj_push(group->graph->arena, &write.args, member->term);
+            pj_group_add(group, write);
+        }
+        member->place.group = NULL;
+    }
+}
+
+/* The target is written after all else, so that whatever reads it sees the old elements. */
+static void put_target_last(pj_group *group)
+{
+    pj_term *target = group->kernel.target;
+    pj_each (term, group->kernel.terms)
+        if ((*term)->phase > target->phase)
+            target->phase = (*term)->phase;
+    pj_push(group->graph->arena, &group->kernel.terms, target);
+}
+
+static pj_term *first_equal_read(const pj_kernel *kernel, pj_term *read)
+{
+    pj_each (term, kernel->terms)
+        if ((*term)->kind == PJ_TERM_READ && (*term)->per_row == read->per_row &&
+            pj_same_elements(*term, read))
+            return *term;
+    return read;
+}
+
+static void number_terms(const pj_kernel *kernel)
+{
+    for (int i = 0; i < kernel->terms.count; i++)
+        kernel->terms.items[i]->id = i;
+}
+
+static void drop_needless_terms(pj_group *group)
+{
+    pj_kernel *kernel = &group->kernel;
+    pj_terms *terms = &kernel->terms;
+    bool *needed = pj_new_array(group->graph->arena, bool, terms->count);
+    number_terms(kernel);
+    for (int i = terms->count - 1; i >= 0; i--) {
+        pj_term *term = terms->items[i];
+        needed[i] |= term->kind == PJ_TERM_WRITE || pj_term_site(term);
+        if (!needed[i])
+            continue;
+        pj_each (arg, term->args) {
+            if ((*arg)->kind == PJ_TERM_READ)
+                *arg = first_equal_read(kernel, *arg);
+            needed[(*arg)->id] = true;
+        }
+    }
+    int kept = 0;
+    for (int i = 0; i < terms->count; i++)
+        if (needed[i])
+            terms->items[kept++] = terms->items[i];
+    terms->count = kept;
+    number_terms(kernel);
+}
+
+/* Leaves only the listed axes, in that order. */
+static void select_axes(pj_kernel *kernel, const int *axes, int count)
+{
+    pj_kernel before = *kernel;
+    kernel->rank = count;
+    kernel->reduced = 0;
+    for (int i = 0; i < count; i++) {
+        kernel->sizes[i] = before.sizes[axes[i]];
+        kernel->reduced |= (unsigned)pj_is_reduced(&before, axes[i]) << i;
+    }
+    pj_each (term, kernel->terms) {
+        pj_term old = **term;
+        for (int i = 0; i < count; i++)
+            (*term)->strides[i] = old.strides[axes[i]];
+    }
+}
+
+static bool continues_into_next(pj_graph *graph, const pj_kernel *kernel, int axis)
+{
+    if (pj_is_reduced(kernel, axis) != pj_is_reduced(kernel, axis + 1))
+        return false;
+    pj_each (term, kernel->terms)
+        if (pj_term_has_strides(*term) &&
+            (*term)->strides[axis] !=
+                pj_mul(graph, (*term)->strides[axis + 1], kernel->sizes[axis + 1]))
+            return false;
+    return true;
+}
+
+static void collapse_axes(pj_graph *graph, pj_kernel *kernel)
+{
+    bool joins[PJ_MAX_RANK] = {0};
+    for (int axis = 0; axis + 1 < kernel->rank; axis++)
+        joins[axis] = continues_into_next(graph, kernel, axis);
+    int axes[PJ_MAX_RANK];
+    int count = 0;
+    for (int axis = 0; axis < kernel->rank; axis++) {
+        if (joins[axis])
+            kernel->sizes[axis + 1] = pj_mul(graph, kernel->sizes[axis], kernel->sizes[axis + 1]);
+        else
+            axes[count++] = axis;
+    }
+    select_axes(kernel, axes, count);
+}
+
+/* The innermost axis stays where it is, for the sake of vectors and the cache. */
+static void move_kept_axes_out(pj_kernel *kernel)
+{
+    int inner = kernel->rank - 1;
+    int axes[PJ_MAX_RANK];
+    int count = 0;
+    for (int reduced = 0; reduced < 2; reduced++)
+        for (int axis = 0; axis < inner; axis++)
+            if (pj_is_reduced(kernel, axis) == reduced)
+                axes[count++] = axis;
+    axes[count++] = inner;
+    select_axes(kernel, axes, count);
+}
+
+static void arrange_loops(pj_group *group)
+{
+    pj_kernel *kernel = &group->kernel;
+    if (kernel->rank == 0)
+        kernel->sizes[kernel->rank++] = pj_int(group->graph, 1);
+    select_axes(kernel, group->order, kernel->rank);
+    collapse_axes(group->graph, kernel);
+    move_kept_axes_out(kernel);
+    collapse_axes(group->graph, kernel);
+}
+
+static void add_argument(pj_arena *arena, pj_nodes *args, pj_node *node)
+{
+    pj_each (arg, *args)
+        if (*arg == node)
+            return;
+    if (!pj_is_const(node))
+        pj_push(arena, args, node);
+}
+
+static void add_factors(pj_arena *arena, pj_nodes *args, pj_node *size)
+{
+    if (!pj_is_product(size)) {
+        add_argument(arena, args, size);
+        return;
+    }
+    add_factors(arena, args, size->args[0]);
+    add_factors(arena, args, size->args[1]);
+}
+
+static pj_nodes arguments_of(pj_arena *arena, const pj_kernel *kernel)
+{
+    pj_nodes args = {0};
+    pj_each (each, kernel->terms) {
+        const pj_term *term = *each;
+        if (term->node && !pj_term_is_operation(term))
+            add_argument(arena, &args, term->node);
+        for (int axis = 0; pj_term_has_strides(term) && axis < kernel->rank; axis++)
+            add_argument(arena, &args, term->strides[axis]);
+    }
+    for (int axis = 0; axis < kernel->rank; axis++)
+        add_factors(arena, &args, kernel->sizes[axis]);
+    return args;
+}
+
+pj_node *pj_group_close(pj_group *group)
+{
+    store_members(group);
+    if (group->kernel.target)
+        put_target_last(group);
+    drop_needless_terms(group);
+    if (group->kernel.terms.count == 0)
+        return NULL;
+    arrange_loops(group);
+
+    pj_nodes args = arguments_of(group->graph->arena, &group->kernel);
+    pj_node *node =
+        pj_node_new(group->graph, PJ_OP_KERNEL, PJ_VOID, PJ_BOOL, args.count, args.items);
+    node->kernel = &group->kernel;
+    node->exit = group->exit;
+    node->commits = group->commits;
+    return node;
+}
