@@ -24,7 +24,7 @@ lint: install
 	$(BIN)/ruff check
 	$(BIN)/mypy
 	@echo clang-tidy; printf '%s\n' $(filter %.c,$(C_FILES)) | \
-	    xargs -P $(JOBS) -n 4 clang-tidy-19 -p $(BUILD) --quiet --extra-arg=-fno-caret-diagnostics
+	    xargs -P $(JOBS) -n 1 clang-tidy-19 -p $(BUILD) --quiet --extra-arg=-fno-caret-diagnostics
 
 format: install
 	@clang-format-19 -i $(C_FILES)

@@ -22,6 +22,8 @@ static int new_socket(void)
 static bool is_served(const struct sockaddr_un *address)
 {
     int probe = new_socket();
+    if (probe < 0)
+        return false;
     bool served =
         connect(probe, (const struct sockaddr *)address, sizeof *address) == 0 || errno == EAGAIN;
     close(probe);

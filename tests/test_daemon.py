@@ -502,6 +502,7 @@ def test_source_is_never_run(server, tmp_path, text, status):
 )
 def test_json_as_people_type_it(server, header):
     text = "\ufeff" + json.dumps(source(), indent="\t").replace("\n", "\r\n") + "\r\n"
+    text = text.replace("\\n", "\r\n").replace("8", "8.0")
     curl = ["curl", "-sS", "--fail-with-body", "--unix-socket", server.socket, "-H", header]
     output = subprocess.check_output(
         [*curl, "--data-binary", "@-", "http://pijit/v1/compile"], input=text.encode()

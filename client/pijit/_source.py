@@ -159,8 +159,12 @@ def _dtype(name: object, field: str) -> np.dtype[Any]:
 
 
 def _integers(value: object, field: str) -> list[int]:
-    if isinstance(value, list) and len(value) <= _MAX_RANK and all(type(n) is int for n in value):
-        return value
+    if (
+        isinstance(value, list)
+        and len(value) <= _MAX_RANK
+        and all(type(n) in (int, float) and n % 1 == 0 for n in value)
+    ):
+        return [int(n) for n in value]
     raise _RequestError(field, f"{field} must be a list of at most {_MAX_RANK} integers")
 
 
@@ -246,7 +250,7 @@ class Session:
 def open_session(body: bytes) -> Session | tuple[str, str]:
     """A session, or the field at fault and a message."""
     try:
-        return Session(json.loads(body))
+        return Session(json.loads(body, strict=False))  # Line breaks may be typed as such.
     except _RequestError as error:
         field, message = (text.encode(errors="replace").decode() for text in error.args)
         return field.replace("\0", "?"), message.replace("\0", "?")
