@@ -18,7 +18,6 @@ enum { PJ_CPU_IDENTITY_SIZE = 128 };
 #define PJ_FEATURE_64_BYTES "+avx512bw"
 #define PJ_FEATURE_MASKS "+avx512bw"
 #define PJ_FEATURE_FMA "+fma"
-#define PJ_FEATURE_HALF "+f16c"
 #define PJ_VECTOR_CONSTRAINT "v"
 /* C's conversion of a float that does not fit gives the most negative integer. */
 #define PJ_CASTS_SATURATE 0
@@ -80,7 +79,6 @@ static inline void pj_cpu_identity(char identity[PJ_CPU_IDENTITY_SIZE])
 #define PJ_FEATURE_64_BYTES "+none"
 #define PJ_FEATURE_MASKS "+none"
 #define PJ_FEATURE_FMA "+fp-armv8"
-#define PJ_FEATURE_HALF "+fp-armv8"
 #define PJ_VECTOR_CONSTRAINT "w"
 #define PJ_CASTS_SATURATE 1
 

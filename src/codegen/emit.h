@@ -10,7 +10,6 @@ typedef struct {
     int vector_bytes;   /* of the widest vector register worth using */
     bool masked_memory; /* masked loads and stores of every width are as cheap as plain ones */
     bool fma;
-    bool half; /* instructions convert between float16 and float32 */
 } pj_target;
 
 /* Where events that the processor does not flag are collected: one word for each site. */
@@ -56,6 +55,8 @@ int pj_width_of(LLVMValueRef value);
 LLVMValueRef pj_i64(const pj_emitter *e, int64_t value);
 LLVMValueRef pj_int_constant(LLVMTypeRef type, int64_t value);
 LLVMValueRef pj_float_constant(LLVMTypeRef type, double value);
+/* Integers of `bits` bits that count up from `first` across the lanes. */
+LLVMValueRef pj_lane_numbers(const pj_emitter *e, int bits, int64_t first, int64_t step, int count);
 /* A CONST node in every lane. */
 pj_lanes pj_constant_lanes(const pj_emitter *e, const pj_node *constant, int width);
 
@@ -76,6 +77,8 @@ LLVMValueRef pj_emit_overloaded(pj_emitter *e, const char *name, int type_count,
 LLVMValueRef pj_emit_intrinsic(pj_emitter *e, const char *name, int count, LLVMValueRef *args);
 /* Calls a function of this module. */
 LLVMValueRef pj_emit_call(pj_emitter *e, LLVMValueRef function, int count, LLVMValueRef *args);
+/* Says that a call returns and touches no memory of ours. Without an effect, it may be dropped. */
+void pj_mark_call(const pj_emitter *e, LLVMValueRef call, bool has_effect);
 /* Calls a libm function, named as for double, whose arguments and result have one scalar type. It
  * counts as having no effects, unless the emitter watches flags. */
 LLVMValueRef pj_emit_libm(pj_emitter *e, const char *name, int count, LLVMValueRef *args);

@@ -23,14 +23,21 @@ int pj_map_cost(const pj_node *node);
 LLVMValueRef pj_emit_apply(pj_emitter *e, const pj_node *node, const LLVMValueRef *pointers,
                            const LLVMValueRef *strides, LLVMValueRef count);
 
+/* The same on lanes. */
+pj_lanes pj_emit_apply_lanes(pj_emitter *e, const pj_node *node, const pj_lanes *args,
+                             LLVMValueRef *events);
+
 /* Adds the int64 `kinds`, as far as the site cares about them, to the emitter's sink. It does
  * nothing for a NULL site. Cheap when `kinds` is 0, and safe on any thread. */
 void pj_emit_report(pj_emitter *e, const pj_site *site, LLVMValueRef kinds);
 
-/* The PJ_FP_* events of a float or complex operation in any lane, as an int64, from its values
+/* The PJ_FP_* events of an inline operation in any lane, as an int64, from its values
  * alone. Slow. Underflow is overestimated, and is left out unless the graph is careful. */
 LLVMValueRef pj_emit_value_events(pj_emitter *e, pj_prim prim, int count, const pj_lanes *args,
                                   pj_lanes result);
+
+/* The lanes of a float or complex value that may have underflowed. */
+LLVMValueRef pj_emit_is_tiny(pj_emitter *e, pj_lanes value);
 
 /* Makes sure that every lane of a value is computed, even if it is unused or selected away. It
  * costs no instruction. */
