@@ -26,7 +26,7 @@ typedef struct {
 
 /* An owner keeps an array's memory alive: it is an ndarray or one of the client's buffers. Owners
  * and other objects are counted references in `slots`, which the client clears when the fragment
- * has left, so no exit needs clean-up code. */
+ * has left, so no exit needs clean-up code. Native code may move them between slots. */
 typedef struct {
     /* Puts a buffer in the slot, reusing the one there if nothing else refers to it, and returns
      * its data, aligned to 64 bytes. NULL when memory has run out. */
@@ -58,5 +58,8 @@ struct pj_run {
     void **slots;
 };
 
-/* Returns the index of an exit in the blob. */
+/* Memory ran out while the fragment was leaving, so it has no state to resume from. */
+enum { PJ_OUT_OF_MEMORY = -1 };
+
+/* Returns the index of an exit in the blob, or PJ_OUT_OF_MEMORY. */
 typedef int64_t (*pj_fragment)(pj_run *run);

@@ -9,7 +9,8 @@ enum { HALF_FRACTION = 10, HALF_BIAS = 15, HALF_INFINITY = 0x7c00, HALF_SIGN = 0
 
 static LLVMValueRef with(pj_emitter *e, LLVMValueRef value, LLVMOpcode opcode, int64_t constant)
 {
-    return LLVMBuildBinOp(e->builder, opcode, value, pj_int_constant(LLVMTypeOf(value), constant), "");
+    return LLVMBuildBinOp(e->builder, opcode, value, pj_int_constant(LLVMTypeOf(value), constant),
+                          "");
 }
 
 static pj_lanes from_half(pj_emitter *e, pj_lanes half)
@@ -19,14 +20,16 @@ static pj_lanes from_half(pj_emitter *e, pj_lanes half)
     LLVMValueRef bits = LLVMBuildZExt(builder, half.real, pj_lanes_type(e, PJ_I32, half.width), "");
     LLVMValueRef size = with(e, bits, LLVMAnd, HALF_SIGN - 1);
     LLVMValueRef moved = with(e, size, LLVMShl, FLT_MANT_DIG - 1 - HALF_FRACTION);
-    LLVMValueRef normal = with(e, moved, LLVMAdd, (FLT_MAX_EXP - 1 - HALF_BIAS) << (FLT_MANT_DIG - 1));
+    LLVMValueRef normal =
+        with(e, moved, LLVMAdd, (FLT_MAX_EXP - 1 - HALF_BIAS) << (FLT_MANT_DIG - 1));
     LLVMValueRef tiny = LLVMBuildFMul(builder, LLVMBuildSIToFP(builder, size, type, ""),
                                       pj_float_constant(type, 0x1p-24), "");
     LLVMValueRef result = pj_emit_select(e, pj_emit_test(e, size, LLVMIntULT, 1 << HALF_FRACTION),
                                          pj_emit_bits(e, tiny), normal);
     result = pj_emit_select(e, pj_emit_test(e, size, LLVMIntUGE, HALF_INFINITY),
                             with(e, moved, LLVMOr, 0x7f800000), result);
-    result = LLVMBuildOr(builder, result, with(e, with(e, bits, LLVMAnd, HALF_SIGN), LLVMShl, 16), "");
+    result =
+        LLVMBuildOr(builder, result, with(e, with(e, bits, LLVMAnd, HALF_SIGN), LLVMShl, 16), "");
     return (pj_lanes){PJ_F32, half.width, LLVMBuildBitCast(builder, result, type, ""), NULL};
 }
 
@@ -35,8 +38,8 @@ static void raise_by_squaring(pj_emitter *e, LLVMValueRef mask, double value)
 {
     pj_lanes square = {PJ_F32, pj_width_of(mask), NULL, NULL};
     LLVMTypeRef type = pj_lanes_type(e, PJ_F32, square.width);
-    LLVMValueRef factor =
-        pj_emit_opaque(e, pj_emit_select(e, mask, pj_float_constant(type, value), LLVMConstNull(type)));
+    LLVMValueRef factor = pj_emit_opaque(
+        e, pj_emit_select(e, mask, pj_float_constant(type, value), LLVMConstNull(type)));
     square.real = LLVMBuildFMul(e->builder, factor, factor, "");
     pj_emit_keep(e, square);
 }
@@ -60,14 +63,19 @@ static LLVMValueRef to_half(pj_emitter *e, pj_lanes value)
     LLVMValueRef shifted = LLVMBuildFAdd(builder, size, shifter, "");
     LLVMValueRef tiny = pj_emit_ftest(e, size, LLVMRealOLT, 0x1p-14);
     LLVMValueRef huge = pj_emit_ftest(e, size, LLVMRealOGE, 65520);
-    result = pj_emit_select(e, tiny, with(e, pj_emit_bits(e, shifted), LLVMAnd, HALF_SIGN - 1), result);
+    result =
+        pj_emit_select(e, tiny, with(e, pj_emit_bits(e, shifted), LLVMAnd, HALF_SIGN - 1), result);
     result = pj_emit_select(e, huge, pj_int_constant(words, HALF_INFINITY), result);
-    result = pj_emit_select(e, pj_emit_ftest(e, size, LLVMRealUNO, 0),
-                            pj_int_constant(words, HALF_INFINITY | 1 << (HALF_FRACTION - 1)), result);
+    result =
+        pj_emit_select(e, pj_emit_ftest(e, size, LLVMRealUNO, 0),
+                       pj_int_constant(words, HALF_INFINITY | 1 << (HALF_FRACTION - 1)), result);
     if (e->watches_flags)
-        raise_by_squaring(e, LLVMBuildAnd(builder, huge, pj_emit_ftest(e, size, LLVMRealUNE, INFINITY), ""), 0x1p100);
+        raise_by_squaring(
+            e, LLVMBuildAnd(builder, huge, pj_emit_ftest(e, size, LLVMRealUNE, INFINITY), ""),
+            0x1p100);
     if (e->watches_flags && e->graph->careful) {
-        LLVMValueRef inexact = pj_emit_fcmp(e, LLVMRealUNE, LLVMBuildFSub(builder, shifted, shifter, ""), size);
+        LLVMValueRef inexact =
+            pj_emit_fcmp(e, LLVMRealUNE, LLVMBuildFSub(builder, shifted, shifter, ""), size);
         raise_by_squaring(e, LLVMBuildAnd(builder, tiny, inexact, ""), 0x1p-100);
     }
     LLVMValueRef sign = with(e, pj_emit_bits(e, value.real), LLVMLShr, single ? 16 : 48);
@@ -94,7 +102,8 @@ static LLVMValueRef lower_half(pj_emitter *e, LLVMValueRef value, LLVMValueRef *
 {
     LLVMTypeRef type = LLVMTypeOf(value);
     *is_upper = pj_emit_ftest(e, value, LLVMRealOGE, 0x1p63);
-    LLVMValueRef excess = pj_emit_select(e, *is_upper, pj_float_constant(type, 0x1p63), LLVMConstNull(type));
+    LLVMValueRef excess =
+        pj_emit_select(e, *is_upper, pj_float_constant(type, 0x1p63), LLVMConstNull(type));
     return LLVMBuildFSub(e->builder, value, excess, "");
 }
 
@@ -110,13 +119,15 @@ static LLVMValueRef to_integer(pj_emitter *e, pj_lanes value, pj_dtype dtype)
 {
     LLVMBuilderRef builder = e->builder;
     pj_dtype through = conversion_dtype(dtype);
-    LLVMTypeRef wide = pj_lanes_type(e, through, value.width), type = pj_lanes_type(e, dtype, value.width);
+    LLVMTypeRef wide = pj_lanes_type(e, through, value.width),
+                type = pj_lanes_type(e, dtype, value.width);
     LLVMValueRef real = value.real, upper = NULL;
     if (PJ_CASTS_SATURATE) {
         bool exact = pj_dtypes[dtype].size >= 4;
         LLVMTypeRef types[] = {exact ? type : wide, LLVMTypeOf(real)};
         const char *name = pj_is_signed(dtype) ? "llvm.fptosi.sat" : "llvm.fptoui.sat";
-        return LLVMBuildTruncOrBitCast(builder, pj_emit_overloaded(e, name, 2, types, 1, &real), type, "");
+        return LLVMBuildTruncOrBitCast(builder, pj_emit_overloaded(e, name, 2, types, 1, &real),
+                                       type, "");
     }
     if (dtype == PJ_U64)
         real = lower_half(e, real, &upper);
@@ -124,8 +135,10 @@ static LLVMValueRef to_integer(pj_emitter *e, pj_lanes value, pj_dtype dtype)
     if (e->watches_flags) /* The select below must not mask the conversion's flag. */
         pj_emit_keep(e, (pj_lanes){through, value.width, result, NULL});
     /* The most negative number is what the lanes that fail this test become anyway. */
-    LLVMValueRef inside = pj_emit_ftest(e, pj_emit_fabs(e, real), LLVMRealOLT, through == PJ_I64 ? 0x1p63 : 0x1p31);
-    result = pj_emit_select(e, inside, result, pj_int_constant(wide, through == PJ_I64 ? INT64_MIN : INT32_MIN));
+    LLVMValueRef inside =
+        pj_emit_ftest(e, pj_emit_fabs(e, real), LLVMRealOLT, through == PJ_I64 ? 0x1p63 : 0x1p31);
+    result = pj_emit_select(e, inside, result,
+                            pj_int_constant(wide, through == PJ_I64 ? INT64_MIN : INT32_MIN));
     if (upper)
         result = pj_emit_select(e, upper, with(e, result, LLVMXor, INT64_MIN), result);
     return LLVMBuildTruncOrBitCast(builder, result, type, "");
@@ -163,7 +176,8 @@ pj_lanes pj_emit_cast(pj_emitter *e, pj_lanes value, pj_dtype dtype)
     pj_lanes imag = {real.dtype, value.width, value.imag, NULL};
     pj_lanes result = {dtype, value.width, cast_real(e, real, part), NULL};
     if (pj_is_complex(dtype))
-        result.imag = value.imag ? cast_real(e, imag, part) : LLVMConstNull(LLVMTypeOf(result.real));
+        result.imag =
+            value.imag ? cast_real(e, imag, part) : LLVMConstNull(LLVMTypeOf(result.real));
     else if (dtype == PJ_BOOL && value.imag)
         result.real = LLVMBuildOr(e->builder, result.real, cast_real(e, imag, PJ_BOOL), "");
     return result;

@@ -27,7 +27,8 @@ static LLVMValueRef multiply_add(pj_emitter *e, LLVMValueRef a, LLVMValueRef b, 
 
 static pj_lanes multiply(pj_emitter *e, pj_lanes a, pj_lanes b, bool fused)
 {
-    LLVMValueRef both = LLVMBuildFNeg(e->builder, LLVMBuildFMul(e->builder, a.imag, b.imag, ""), "");
+    LLVMValueRef both =
+        LLVMBuildFNeg(e->builder, LLVMBuildFMul(e->builder, a.imag, b.imag, ""), "");
     LLVMValueRef cross = LLVMBuildFMul(e->builder, a.imag, b.real, "");
     LLVMValueRef real = multiply_add(e, a.real, b.real, both, fused);
     return (pj_lanes){a.dtype, a.width, real, multiply_add(e, a.real, b.imag, cross, fused)};
@@ -39,9 +40,11 @@ static LLVMValueRef order(pj_emitter *e, pj_prim prim, const pj_lanes *args)
     LLVMBuilderRef builder = e->builder;
     bool less = prim == PJ_PRIM_LESS || prim == PJ_PRIM_LESS_EQUAL;
     LLVMValueRef by_real = on_parts(e, less ? PJ_PRIM_LESS : PJ_PRIM_GREATER, args, false);
-    by_real = LLVMBuildAnd(builder, by_real, pj_emit_fcmp(e, LLVMRealORD, args[0].imag, args[1].imag), "");
+    by_real = LLVMBuildAnd(builder, by_real,
+                           pj_emit_fcmp(e, LLVMRealORD, args[0].imag, args[1].imag), "");
     LLVMValueRef tie = on_parts(e, PJ_PRIM_EQUAL, args, false);
-    return LLVMBuildOr(builder, by_real, LLVMBuildAnd(builder, tie, on_parts(e, prim, args, true), ""), "");
+    return LLVMBuildOr(builder, by_real,
+                       LLVMBuildAnd(builder, tie, on_parts(e, prim, args, true), ""), "");
 }
 
 static pj_lanes extremum(pj_emitter *e, pj_prim prim, const pj_lanes *args)
@@ -49,7 +52,8 @@ static pj_lanes extremum(pj_emitter *e, pj_prim prim, const pj_lanes *args)
     bool largest = prim == PJ_PRIM_MAXIMUM || prim == PJ_PRIM_FMAX;
     bool propagates = prim == PJ_PRIM_MAXIMUM || prim == PJ_PRIM_MINIMUM;
     LLVMValueRef first = order(e, largest ? PJ_PRIM_GREATER_EQUAL : PJ_PRIM_LESS_EQUAL, args);
-    first = LLVMBuildOr(e->builder, first, combine(e, LLVMOr, PJ_PRIM_ISNAN, &args[!propagates]), "");
+    first =
+        LLVMBuildOr(e->builder, first, combine(e, LLVMOr, PJ_PRIM_ISNAN, &args[!propagates]), "");
     return pj_emit_prim(e, PJ_PRIM_SELECT, args[0].dtype,
                         (pj_lanes[]){{PJ_BOOL, args[0].width, first, NULL}, args[0], args[1]});
 }

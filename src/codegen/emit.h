@@ -84,8 +84,8 @@ void pj_mark_call(const pj_emitter *e, LLVMValueRef call, bool has_effect);
 LLVMValueRef pj_emit_libm(pj_emitter *e, const char *name, int count, LLVMValueRef *args);
 
 /* Calls a member of pj_runtime. `result` is NULL for void. */
-#define pj_emit_runtime(e, member, result, ...)                   \
-    pj_emit_runtime_at(e, offsetof(pj_runtime, member), result,   \
+#define pj_emit_runtime(e, member, result, ...)                 \
+    pj_emit_runtime_at(e, offsetof(pj_runtime, member), result, \
                        pj_countof(((LLVMValueRef[]){__VA_ARGS__})), (LLVMValueRef[]){__VA_ARGS__})
 LLVMValueRef pj_emit_runtime_at(pj_emitter *e, size_t offset, LLVMTypeRef result, int count,
                                 LLVMValueRef *args);
@@ -93,7 +93,7 @@ LLVMValueRef pj_emit_runtime_at(pj_emitter *e, size_t offset, LLVMTypeRef result
 LLVMValueRef pj_emit_run_member(pj_emitter *e, size_t offset);
 
 /* Memory. Offsets are in bytes. */
-LLVMValueRef pj_emit_alloca(pj_emitter *e, LLVMTypeRef type); /* in the entry block */
+LLVMValueRef pj_emit_alloca(pj_emitter *e, LLVMTypeRef type);    /* in the entry block */
 LLVMValueRef pj_emit_stack_buffer(pj_emitter *e, int64_t bytes); /* the same, aligned to 64 */
 LLVMValueRef pj_emit_offset(pj_emitter *e, LLVMValueRef pointer, LLVMValueRef bytes);
 LLVMValueRef pj_emit_word(pj_emitter *e, LLVMValueRef words, int64_t index); /* its address */

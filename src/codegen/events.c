@@ -12,8 +12,8 @@ void pj_emit_report(pj_emitter *e, const pj_site *site, LLVMValueRef kinds)
             continue;
         kinds = LLVMBuildAnd(e->builder, kinds, pj_i64(e, site->events), "");
         LLVMBasicBlockRef join = pj_emit_rarely(e, LLVMBuildIsNotNull(e->builder, kinds, ""));
-        LLVMBuildAtomicRMW(e->builder, LLVMAtomicRMWBinOpOr, pj_emit_word(e, e->sink.words, i), kinds,
-                           LLVMAtomicOrderingMonotonic, false);
+        LLVMBuildAtomicRMW(e->builder, LLVMAtomicRMWBinOpOr, pj_emit_word(e, e->sink.words, i),
+                           kinds, LLVMAtomicOrderingMonotonic, false);
         pj_emit_rejoin(e, join);
         return;
     }
@@ -21,7 +21,8 @@ void pj_emit_report(pj_emitter *e, const pj_site *site, LLVMValueRef kinds)
 
 static LLVMValueRef add_event(pj_emitter *e, LLVMValueRef kinds, LLVMValueRef mask, int64_t kind)
 {
-    return LLVMBuildOr(e->builder, pj_emit_select(e, pj_emit_any(e, mask), pj_i64(e, kind), pj_i64(e, 0)),
+    return LLVMBuildOr(e->builder,
+                       pj_emit_select(e, pj_emit_any(e, mask), pj_i64(e, kind), pj_i64(e, 0)),
                        kinds, "");
 }
 
@@ -60,7 +61,8 @@ LLVMValueRef pj_emit_is_tiny(pj_emitter *e, pj_lanes value)
     LLVMValueRef tiny = pj_emit_ftest(e, pj_emit_fabs(e, value.real), LLVMRealOLE, normal);
     if (!value.imag)
         return tiny;
-    return LLVMBuildOr(e->builder, tiny, pj_emit_ftest(e, pj_emit_fabs(e, value.imag), LLVMRealOLE, normal), "");
+    return LLVMBuildOr(e->builder, tiny,
+                       pj_emit_ftest(e, pj_emit_fabs(e, value.imag), LLVMRealOLE, normal), "");
 }
 
 LLVMValueRef pj_emit_value_events(pj_emitter *e, pj_prim prim, int count, const pj_lanes *args,
@@ -69,24 +71,30 @@ LLVMValueRef pj_emit_value_events(pj_emitter *e, pj_prim prim, int count, const 
     LLVMBuilderRef builder = e->builder;
     LLVMValueRef kinds = pj_i64(e, 0);
     if (pj_is_integer(result.dtype) && pj_is_inexact(args[0].dtype))
-        return add_event(e, kinds, pj_emit_cast_is_invalid(e, args[0], result.dtype), PJ_FP_INVALID);
+        return add_event(e, kinds, pj_emit_cast_is_invalid(e, args[0], result.dtype),
+                         PJ_FP_INVALID);
     if (!pj_is_inexact(result.dtype))
         return integer_events(e, prim, args);
 
-    LLVMValueRef invalid = holds(e, PJ_PRIM_ISNAN, result), infinite = holds(e, PJ_PRIM_ISINF, result);
+    LLVMValueRef invalid = holds(e, PJ_PRIM_ISNAN, result),
+                 infinite = holds(e, PJ_PRIM_ISINF, result);
     LLVMValueRef tiny = e->graph->careful ? pj_emit_is_tiny(e, result) : NULL;
     for (int i = 0; i < count; i++) {
         LLVMValueRef finite = holds(e, PJ_PRIM_ISFINITE, args[i]);
-        invalid = LLVMBuildAnd(builder, invalid, LLVMBuildNot(builder, holds(e, PJ_PRIM_ISNAN, args[i]), ""), "");
+        invalid = LLVMBuildAnd(builder, invalid,
+                               LLVMBuildNot(builder, holds(e, PJ_PRIM_ISNAN, args[i]), ""), "");
         infinite = LLVMBuildAnd(builder, infinite, finite, "");
         if (tiny)
-            tiny = LLVMBuildAnd(builder, tiny, LLVMBuildAnd(builder, finite, is_nonzero(e, args[i]), ""), "");
+            tiny = LLVMBuildAnd(builder, tiny,
+                                LLVMBuildAnd(builder, finite, is_nonzero(e, args[i]), ""), "");
     }
     /* An infinity from finite operands is a pole if the divisor, base or only operand is zero. */
     LLVMValueRef regular = is_nonzero(e, args[prim == PJ_PRIM_POWER ? 0 : count - 1]);
     kinds = add_event(e, kinds, invalid, PJ_FP_INVALID);
     kinds = add_event(e, kinds, LLVMBuildAnd(builder, infinite, regular, ""), PJ_FP_OVERFLOW);
-    kinds = add_event(e, kinds, LLVMBuildAnd(builder, infinite, LLVMBuildNot(builder, regular, ""), ""), PJ_FP_DIVIDE);
+    kinds =
+        add_event(e, kinds, LLVMBuildAnd(builder, infinite, LLVMBuildNot(builder, regular, ""), ""),
+                  PJ_FP_DIVIDE);
     return tiny ? add_event(e, kinds, tiny, PJ_FP_UNDERFLOW) : kinds;
 }
 
@@ -111,8 +119,9 @@ static LLVMValueRef window(pj_emitter *e, LLVMValueRef vector, int first, int co
     LLVMTypeRef index = pj_int_type(e, 32);
     LLVMValueRef order[count];
     for (int i = 0; i < count; i++)
-        order[i] = first + i >= 0 && first + i < pj_width_of(vector) ? pj_int_constant(index, first + i)
-                                                                     : LLVMGetPoison(index);
+        order[i] = first + i >= 0 && first + i < pj_width_of(vector)
+                       ? pj_int_constant(index, first + i)
+                       : LLVMGetPoison(index);
     return LLVMBuildShuffleVector(e->builder, vector, LLVMGetPoison(LLVMTypeOf(vector)),
                                   LLVMConstVector(order, (unsigned)count), "");
 }
@@ -138,7 +147,8 @@ static LLVMValueRef pass_through_registers(pj_emitter *e, LLVMValueRef value, bo
         LLVMValueRef piece = pass_through_register(e, window(e, value, first, lanes), has_effect);
         if (has_effect)
             continue;
-        LLVMValueRef later = pj_emit_test(e, pj_lane_numbers(e, 32, 0, 1, width), LLVMIntSGE, first);
+        LLVMValueRef later =
+            pj_emit_test(e, pj_lane_numbers(e, 32, 0, 1, width), LLVMIntSGE, first);
         result = pj_emit_select(e, later, window(e, piece, -first, width), result);
     }
     return result;

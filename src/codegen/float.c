@@ -96,8 +96,9 @@ static LLVMValueRef divides_exactly(pj_emitter *e, const pj_lanes *args)
     LLVMBuilderRef builder = e->builder;
     LLVMValueRef a = pj_emit_bits(e, pj_emit_fabs(e, args[0].real));
     LLVMValueRef b = pj_emit_bits(e, pj_emit_fabs(e, args[1].real));
-    LLVMValueRef normal = LLVMBuildAnd(builder, pj_emit_test(e, b, LLVMIntSGE, (int64_t)1 << fraction),
-                                       pj_emit_test(e, b, LLVMIntSLT, infinity), "");
+    LLVMValueRef normal =
+        LLVMBuildAnd(builder, pj_emit_test(e, b, LLVMIntSGE, (int64_t)1 << fraction),
+                     pj_emit_test(e, b, LLVMIntSLT, infinity), "");
     LLVMValueRef near =
         pj_emit_test(e, LLVMBuildSub(builder, a, b, ""), LLVMIntSLT, fraction << fraction);
     return LLVMBuildAnd(builder, LLVMBuildAnd(builder, normal, near, ""),

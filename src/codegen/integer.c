@@ -26,9 +26,12 @@ static bool is_natural_constant(pj_lanes value, int64_t *constant)
 static LLVMValueRef compare(pj_emitter *e, pj_prim prim, pj_lanes a, pj_lanes b)
 {
     static const LLVMIntPredicate predicates[PJ_PRIM_COUNT][2] = {
-        [PJ_PRIM_LESS] = {LLVMIntULT, LLVMIntSLT},    [PJ_PRIM_LESS_EQUAL] = {LLVMIntULE, LLVMIntSLE},
-        [PJ_PRIM_GREATER] = {LLVMIntUGT, LLVMIntSGT}, [PJ_PRIM_GREATER_EQUAL] = {LLVMIntUGE, LLVMIntSGE},
-        [PJ_PRIM_EQUAL] = {LLVMIntEQ, LLVMIntEQ},     [PJ_PRIM_NOT_EQUAL] = {LLVMIntNE, LLVMIntNE}};
+        [PJ_PRIM_LESS] = {LLVMIntULT, LLVMIntSLT},
+        [PJ_PRIM_LESS_EQUAL] = {LLVMIntULE, LLVMIntSLE},
+        [PJ_PRIM_GREATER] = {LLVMIntUGT, LLVMIntSGT},
+        [PJ_PRIM_GREATER_EQUAL] = {LLVMIntUGE, LLVMIntSGE},
+        [PJ_PRIM_EQUAL] = {LLVMIntEQ, LLVMIntEQ},
+        [PJ_PRIM_NOT_EQUAL] = {LLVMIntNE, LLVMIntNE}};
     bool a_signed = pj_is_signed(a.dtype), b_signed = pj_is_signed(b.dtype);
     LLVMIntPredicate predicate = predicates[prim][a_signed && b_signed];
     LLVMValueRef result = LLVMBuildICmp(e->builder, predicate, a.real, b.real, "");
@@ -57,8 +60,9 @@ static LLVMValueRef quotient(pj_emitter *e, pj_lanes a, LLVMValueRef divisor)
     /* Vector units divide only floats, and one with twice the bits is exact. */
     LLVMTypeRef wide = pj_lanes_type(e, bit_count(a) == 32 ? PJ_F64 : PJ_F32, a.width);
     LLVMOpcode widen = is_signed ? LLVMSIToFP : LLVMUIToFP;
-    LLVMValueRef ratio = LLVMBuildFDiv(e->builder, LLVMBuildCast(e->builder, widen, a.real, wide, ""),
-                                       LLVMBuildCast(e->builder, widen, divisor, wide, ""), "");
+    LLVMValueRef ratio =
+        LLVMBuildFDiv(e->builder, LLVMBuildCast(e->builder, widen, a.real, wide, ""),
+                      LLVMBuildCast(e->builder, widen, divisor, wide, ""), "");
     return LLVMBuildCast(e->builder, is_signed ? LLVMFPToSI : LLVMFPToUI, ratio, LLVMTypeOf(a.real),
                          "");
 }
@@ -74,16 +78,18 @@ static LLVMValueRef divide(pj_emitter *e, pj_prim prim, pj_lanes a, pj_lanes b)
                    : LLVMBuildAShr(builder, a.real, number(a, __builtin_ctzll(constant)), "");
 
     /* Dividing by 0 or -1 would trap. The quotient is then the product, and nothing remains. */
-    LLVMValueRef traps =
-        pj_emit_test(e, LLVMBuildAdd(builder, b.real, number(b, is_signed), ""), LLVMIntULE, is_signed);
+    LLVMValueRef traps = pj_emit_test(e, LLVMBuildAdd(builder, b.real, number(b, is_signed), ""),
+                                      LLVMIntULE, is_signed);
     LLVMValueRef divisor = pj_emit_select(e, traps, number(b, 1), b.real);
     LLVMValueRef whole = quotient(e, a, divisor);
-    LLVMValueRef rest = LLVMBuildSub(builder, a.real, LLVMBuildMul(builder, whole, divisor, ""), "");
+    LLVMValueRef rest =
+        LLVMBuildSub(builder, a.real, LLVMBuildMul(builder, whole, divisor, ""), "");
     if (floors) {
-        LLVMValueRef crosses =
-            pj_emit_select(e, pj_emit_test(e, divisor, LLVMIntSLT, 0),
-                           pj_emit_test(e, rest, LLVMIntSGT, 0), pj_emit_test(e, rest, LLVMIntSLT, 0));
-        whole = LLVMBuildSub(builder, whole, LLVMBuildZExt(builder, crosses, LLVMTypeOf(whole), ""), "");
+        LLVMValueRef crosses = pj_emit_select(e, pj_emit_test(e, divisor, LLVMIntSLT, 0),
+                                              pj_emit_test(e, rest, LLVMIntSGT, 0),
+                                              pj_emit_test(e, rest, LLVMIntSLT, 0));
+        whole = LLVMBuildSub(builder, whole, LLVMBuildZExt(builder, crosses, LLVMTypeOf(whole), ""),
+                             "");
         rest = pj_emit_select(e, crosses, LLVMBuildAdd(builder, rest, divisor, ""), rest);
     }
     if (prim != PJ_PRIM_FLOOR_DIVIDE)
@@ -113,16 +119,19 @@ static LLVMValueRef power(pj_emitter *e, pj_lanes base, pj_lanes exponent)
     LLVMBasicBlockRef done = pj_emit_block(e, "powered");
     pj_emit_rejoin(e, blocks[1]);
     LLVMTypeRef type = LLVMTypeOf(base.real);
-    LLVMValueRef product = LLVMBuildPhi(builder, type, ""), factor = LLVMBuildPhi(builder, type, "");
+    LLVMValueRef product = LLVMBuildPhi(builder, type, ""),
+                 factor = LLVMBuildPhi(builder, type, "");
     LLVMValueRef bits = LLVMBuildPhi(builder, type, "");
     LLVMValueRef odd = LLVMBuildTrunc(builder, bits, pj_lanes_type(e, PJ_BOOL, base.width), "");
-    LLVMValueRef result = pj_emit_select(e, odd, LLVMBuildMul(builder, product, factor, ""), product);
+    LLVMValueRef result =
+        pj_emit_select(e, odd, LLVMBuildMul(builder, product, factor, ""), product);
     LLVMValueRef square = LLVMBuildMul(builder, factor, factor, "");
     LLVMValueRef rest = LLVMBuildLShr(builder, bits, number(base, 1), "");
     LLVMAddIncoming(product, (LLVMValueRef[]){number(base, 1), result}, blocks, 2);
     LLVMAddIncoming(factor, (LLVMValueRef[]){base.real, square}, blocks, 2);
     LLVMAddIncoming(bits, (LLVMValueRef[]){exponent.real, rest}, blocks, 2);
-    LLVMBuildCondBr(builder, pj_emit_any(e, LLVMBuildIsNotNull(builder, rest, "")), blocks[1], done);
+    LLVMBuildCondBr(builder, pj_emit_any(e, LLVMBuildIsNotNull(builder, rest, "")), blocks[1],
+                    done);
     LLVMPositionBuilderAtEnd(builder, done);
     return result;
 }
@@ -152,7 +161,8 @@ LLVMValueRef pj_emit_integer(pj_emitter *e, pj_prim prim, const pj_lanes *args)
     pj_lanes a = args[0];
     switch (prim) {
     case PJ_PRIM_ADD:
-        return LLVMBuildBinOp(builder, a.dtype == PJ_BOOL ? LLVMOr : LLVMAdd, a.real, args[1].real, "");
+        return LLVMBuildBinOp(builder, a.dtype == PJ_BOOL ? LLVMOr : LLVMAdd, a.real, args[1].real,
+                              "");
     case PJ_PRIM_SUBTRACT:
         return LLVMBuildSub(builder, a.real, args[1].real, "");
     case PJ_PRIM_MULTIPLY:
@@ -168,7 +178,8 @@ LLVMValueRef pj_emit_integer(pj_emitter *e, pj_prim prim, const pj_lanes *args)
     case PJ_PRIM_NEGATIVE:
         return LLVMBuildNeg(builder, a.real, "");
     case PJ_PRIM_ABSOLUTE:
-        return pj_is_signed(a.dtype) ? extremum(e, true, a, LLVMBuildNeg(builder, a.real, "")) : a.real;
+        return pj_is_signed(a.dtype) ? extremum(e, true, a, LLVMBuildNeg(builder, a.real, ""))
+                                     : a.real;
     case PJ_PRIM_SIGN:
         a.real = extremum(e, false, a, number(a, 1));
         return pj_is_signed(a.dtype) ? extremum(e, true, a, number(a, -1)) : a.real;

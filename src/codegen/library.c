@@ -61,7 +61,8 @@ pj_lanes pj_emit_apply_lanes(pj_emitter *e, const pj_node *node, const pj_lanes 
     for (int i = 0; i <= count; i++) {
         int64_t size = pj_dtypes[i < count ? args[i].dtype : node->dtype].size;
         /* The padding keeps NumPy from taking adjacent buffers for overlapping ones. */
-        pointers[i] = pj_emit_alloca(e, LLVMArrayType2(pj_int_type(e, 64), (uint64_t)(size * width / 8 + 2)));
+        pointers[i] =
+            pj_emit_alloca(e, LLVMArrayType2(pj_int_type(e, 64), (uint64_t)(size * width / 8 + 2)));
         strides[i] = pj_i64(e, size);
         if (i < count)
             pj_emit_store(e, args[i], pointers[i], NULL);

@@ -1,12 +1,15 @@
 #include "src/codegen/prim.h"
 
+#include <string.h>
+
 #include "src/codegen/arithmetic.h"
 #include "src/codegen/target.h"
+#include "src/graph/scalar.h"
 
 static bool is_elementary(pj_prim prim)
 {
     return prim == PJ_PRIM_EXP || prim == PJ_PRIM_LOG || prim == PJ_PRIM_SIN ||
-           prim == PJ_PRIM_COS || prim == PJ_PRIM_TANH;
+           prim == PJ_PRIM_COS || prim == PJ_PRIM_TANH || prim == PJ_PRIM_POWER;
 }
 
 static bool is_modular(pj_prim prim)
@@ -20,21 +23,32 @@ static pj_dtype working_dtype(pj_dtype dtype)
     return dtype == PJ_F16 ? PJ_F32 : dtype;
 }
 
+static bool has_short_power(const pj_node *node, double *exponent)
+{
+    if (node->prim != PJ_PRIM_POWER || !pj_is_const(node->args[1]) ||
+        (node->dtype != PJ_F32 && node->dtype != PJ_F64))
+        return false;
+    float single = 0;
+    memcpy(&single, node->args[1]->bits, sizeof single);
+    *exponent = node->dtype == PJ_F32 ? single : pj_double_of(node->args[1]->bits[0]);
+    return pj_math_constant_power_available(pj_host_target(), node->dtype, *exponent);
+}
+
 bool pj_map_is_inline(const pj_node *node)
 {
     pj_prim prim = node->prim;
     pj_dtype dtype = node->args[0]->dtype;
-    if (pj_libm_name(node))
+    double exponent = 0;
+    if (pj_libm_name(node) || has_short_power(node, &exponent))
         return true;
-    if (is_elementary(prim))
-        return pj_is_float(dtype) && pj_math_available(pj_host_target(), prim, working_dtype(dtype));
+    if (is_elementary(prim) && !pj_is_integer(dtype))
+        return pj_is_float(dtype) &&
+               pj_math_available(pj_host_target(), prim, working_dtype(dtype));
     if (is_modular(prim))
         return !pj_is_float(dtype) || pj_host_target()->fma;
     switch (prim) {
     case PJ_PRIM_UFUNC:
         return false;
-    case PJ_PRIM_POWER:
-        return pj_is_integer(dtype);
     case PJ_PRIM_RECIPROCAL:
         return pj_is_float(dtype);
     case PJ_PRIM_DIVIDE:
@@ -54,7 +68,7 @@ int pj_map_cost(const pj_node *node)
     int halves = node->dtype == PJ_F16 || node->args[0]->dtype == PJ_F16 ? 16 : 0;
     if (!pj_map_is_inline(node))
         return 80;
-    if (is_elementary(prim) || is_modular(prim) || prim == PJ_PRIM_POWER || pj_libm_name(node))
+    if (is_elementary(prim) || is_modular(prim) || pj_libm_name(node))
         return 24 + halves;
     if (prim == PJ_PRIM_DIVIDE || prim == PJ_PRIM_RECIPROCAL || prim == PJ_PRIM_SQRT)
         return 8 + halves;
@@ -107,11 +121,13 @@ pj_lanes pj_emit_prim(pj_emitter *e, pj_prim prim, pj_dtype result, const pj_lan
         return pj_emit_cast(e, a, result);
     case PJ_PRIM_SELECT:
         return (pj_lanes){result, a.width, pj_emit_select(e, a.real, args[1].real, args[2].real),
-                          args[1].imag ? pj_emit_select(e, a.real, args[1].imag, args[2].imag) : NULL};
+                          args[1].imag ? pj_emit_select(e, a.real, args[1].imag, args[2].imag)
+                                       : NULL};
     case PJ_PRIM_REAL:
         return (pj_lanes){result, a.width, a.real, NULL};
     case PJ_PRIM_IMAG:
-        return (pj_lanes){result, a.width, a.imag ? a.imag : LLVMConstNull(LLVMTypeOf(a.real)), NULL};
+        return (pj_lanes){result, a.width, a.imag ? a.imag : LLVMConstNull(LLVMTypeOf(a.real)),
+                          NULL};
     case PJ_PRIM_COMPLEX:
         return (pj_lanes){result, a.width, a.real, args[1].real};
     case PJ_PRIM_CLIP:
@@ -129,16 +145,26 @@ static pj_lanes emit_loop_call(pj_emitter *e, const pj_node *node, const pj_lane
     return result;
 }
 
+static pj_math_result emit_usual_lanes(pj_emitter *e, const pj_node *node, const pj_lanes *args)
+{
+    double exponent = 0;
+    if (is_modular(node->prim))
+        return pj_emit_float_division(e, node->prim, args);
+    if (has_short_power(node, &exponent))
+        return pj_emit_constant_power(e, args[0], exponent);
+    return pj_emit_math(e, node->prim, args);
+}
+
 /* Inline code for the usual lanes, and NumPy's loop for any others. */
 static pj_lanes emit_with_rare_lanes(pj_emitter *e, const pj_node *node, const pj_lanes *args)
 {
     pj_lanes wide[PJ_MAX_OPERANDS] = {0};
     widen_halves(e, node->prim, args, wide);
-    pj_math_result usual = is_modular(node->prim) ? pj_emit_float_division(e, node->prim, wide)
-                                                  : pj_emit_math(e, node->prim, wide);
+    pj_math_result usual = emit_usual_lanes(e, node, wide);
     pj_lanes value = {wide[0].dtype, wide[0].width, usual.value, NULL};
     if (usual.rare && node->dtype == PJ_F16) /* Meaningless lanes must not overflow. */
-        value.real = pj_emit_select(e, usual.rare, LLVMConstNull(LLVMTypeOf(value.real)), value.real);
+        value.real =
+            pj_emit_select(e, usual.rare, LLVMConstNull(LLVMTypeOf(value.real)), value.real);
     value = pj_emit_cast(e, value, node->dtype);
     if (!usual.rare)
         return value;
@@ -146,7 +172,8 @@ static pj_lanes emit_with_rare_lanes(pj_emitter *e, const pj_node *node, const p
     LLVMValueRef any = pj_emit_any(e, usual.rare);
     LLVMBasicBlockRef blocks[] = {LLVMGetInsertBlock(e->builder), NULL};
     LLVMBasicBlockRef join = pj_emit_rarely(e, any);
-    LLVMValueRef mended = pj_emit_select(e, usual.rare, emit_loop_call(e, node, args).real, value.real);
+    LLVMValueRef mended =
+        pj_emit_select(e, usual.rare, emit_loop_call(e, node, args).real, value.real);
     blocks[1] = LLVMGetInsertBlock(e->builder);
     pj_emit_rejoin(e, join);
     LLVMValueRef merged = LLVMBuildPhi(e->builder, LLVMTypeOf(mended), "");
@@ -158,7 +185,8 @@ static pj_lanes emit_with_rare_lanes(pj_emitter *e, const pj_node *node, const p
 static pj_lanes emit_libm_call(pj_emitter *e, const pj_node *node, const pj_lanes *args)
 {
     LLVMValueRef operands[] = {args[0].real, node->arg_count == 2 ? args[1].real : args[0].imag};
-    return (pj_lanes){node->dtype, 1, pj_emit_libm(e, pj_libm_name(node), operands[1] ? 2 : 1, operands), NULL};
+    return (pj_lanes){node->dtype, 1,
+                      pj_emit_libm(e, pj_libm_name(node), operands[1] ? 2 : 1, operands), NULL};
 }
 
 /* LLVM would fold an operation on constants, or move it into both arms of a select, and either
@@ -184,12 +212,13 @@ pj_lanes pj_emit_map(pj_emitter *e, const pj_node *node, const pj_lanes *args)
     pj_dtype dtype = args[0].dtype;
     if (pj_libm_name(node) && args[0].width == 1)
         return emit_libm_call(e, node, args);
-    if (!pj_map_is_inline(node) || (pj_libm_name(node) && !is_elementary(prim)))
+    if (!pj_map_is_inline(node) || pj_libm_name(node))
         return emit_loop_call(e, node, args);
     if (pj_is_float(dtype) && (is_elementary(prim) || is_modular(prim)))
         return emit_with_rare_lanes(e, node, args);
     if (prim == PJ_PRIM_CLIP)
-        return emit_clip(e, args, node->args[1]->sort == PJ_SCALAR && node->args[2]->sort == PJ_SCALAR);
+        return emit_clip(e, args,
+                         node->args[1]->sort == PJ_SCALAR && node->args[2]->sort == PJ_SCALAR);
     if (prim == PJ_PRIM_MULTIPLY && pj_is_complex(dtype) && node->sort == PJ_SCALAR)
         return pj_emit_complex(e, prim, args, false);
 
