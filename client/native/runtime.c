@@ -157,12 +157,17 @@ static bool rebuild_state(pj_machine *machine, const pj_blob_exit *exit)
 static void run_to_exit(pj_machine *machine, pj_landing *landing)
 {
     pj_variant *variant = machine->variant;
-    const pj_blob_exit *exit =
-        &variant->exits[variant->fragment ? variant->fragment(&machine->run) : 0];
+    static const pj_blob_exit abandoned = {.kind = PJ_EXIT_REPLAY, .program = -1};
+    int64_t index = variant->fragment ? variant->fragment(&machine->run) : 0;
+    const pj_blob_exit *exit = index == PJ_OUT_OF_MEMORY ? &abandoned : &variant->exits[index];
     landing->exit = exit;
-    /* From the entry state, CPython repeats all of the work and gives its warnings too. */
-    if (exit->program >= 0 && exit->kind != PJ_EXIT_MISS) {
+    if (exit == &abandoned) {
+        PyErr_NoMemory();
+        postpone_exception(machine);
+        landing->is_lost = true;
+    } else if (exit->program >= 0 && exit->kind != PJ_EXIT_MISS) {
         landing->is_lost = !rebuild_state(machine, exit);
+        /* Not so from the entry state, where CPython repeats the work and its warnings. */
         report_events(machine);
     }
     landing->result = machine->result;

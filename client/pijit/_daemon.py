@@ -1,6 +1,7 @@
 """HTTP to pijitd. Each request has its own connection, so threads and forks share nothing."""
 
 import _socket  # `socket` takes several times as long to import as all of pijit.
+import contextlib
 import os
 import sys
 from typing import Any
@@ -74,10 +75,9 @@ def _exchange(path: str, message: bytes, is_probe: bool) -> bytes:
     try:
         connection = connect(path, PATIENCE_SECONDS - _PROBE_AFTER_SECONDS)
         try:
-            connection.sendall(message, _socket.MSG_NOSIGNAL)
-        except BrokenPipeError:
-            pass  # The daemon has refused early, and its answer says why.
-        try:
+            # If the daemon refuses early, its answer says why.
+            with contextlib.suppress(BrokenPipeError):
+                connection.sendall(message, _socket.MSG_NOSIGNAL)
             return _receive(connection, is_probe)
         finally:
             connection.close()
