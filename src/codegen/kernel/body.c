@@ -125,7 +125,7 @@ void pj_body_end(pj_body *body, const pj_launch_values *launch)
         pj_emit_function_end(&body->function);
         status = emit_launch(e, body, launch);
     }
-    pj_settle_events(body->fragment, body->node, &body->sink, status);
+    pj_close_sink(body->fragment, body->node, &body->sink, status);
     LLVMValueRef points = pj_times(e, pj_times(e, launch->rows, launch->columns), launch->depth);
     LLVMValueRef work = pj_times(e, points, launch->cost);
     pj_fragment_spend(body->fragment, LLVMBuildLShr(e->builder, work, pj_i64(e, 8), ""));

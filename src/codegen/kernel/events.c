@@ -114,8 +114,8 @@ static const pj_exit *exit_to_track(pj_graph *graph, const pj_exit *exit)
     return pj_exit_new(graph, copy);
 }
 
-void pj_settle_events(pj_fragment_state *f, const pj_node *node, const pj_event_sink *sink,
-                      LLVMValueRef status)
+void pj_close_sink(pj_fragment_state *f, const pj_node *node, const pj_event_sink *sink,
+                   LLVMValueRef status)
 {
     pj_emitter *e = pj_fragment_emitter(f);
     LLVMValueRef *kinds = pj_new_array(e->graph->arena, LLVMValueRef, sink->count);

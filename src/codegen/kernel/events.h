@@ -13,8 +13,8 @@ pj_event_sink pj_open_sink(pj_emitter *e, const pj_kernel *kernel);
 /* Whether the processor's flags can tell of an event that must be reported. */
 bool pj_kernel_raises_flags(const pj_kernel *kernel);
 /* Acts on what the sink has collected, and on `status`, as pj_runtime's launch returns it. */
-void pj_settle_events(pj_fragment_state *f, const pj_node *node, const pj_event_sink *sink,
-                      LLVMValueRef status);
+void pj_close_sink(pj_fragment_state *f, const pj_node *node, const pj_event_sink *sink,
+                   LLVMValueRef status);
 
 /* Whether any lane is infinite or NaN. */
 LLVMValueRef pj_any_not_finite(pj_emitter *e, pj_lanes value);
