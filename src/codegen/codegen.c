@@ -153,6 +153,7 @@ static void emit_branch(pj_fragment_state *f, const pj_block *block)
 static void emit_block(pj_fragment_state *f, const pj_block *block)
 {
     f->block = block;
+    f->e.inline_math = block->loop && f->strips[block->loop->header->id].vectorised;
     LLVMPositionBuilderAtEnd(f->e.builder, f->blocks[block->id]);
     pj_each (param, block->params)
         pj_define(f, *param, pj_read_param(f, *param));

@@ -30,6 +30,7 @@ typedef struct {
     LLVMValueRef run; /* the pj_run pointer */
     /* The processor's flags will be read, so code must raise exactly those that NumPy would. */
     bool watches_flags;
+    bool inline_math;   /* for scalars too, so that a loop's rounds agree however they are run */
     pj_event_sink sink; /* empty if explicit events are to be dropped */
 } pj_emitter;
 

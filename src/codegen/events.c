@@ -50,6 +50,11 @@ static LLVMValueRef is_nonzero(pj_emitter *e, pj_lanes value)
     return pj_emit_cast(e, value, PJ_BOOL).real;
 }
 
+LLVMValueRef pj_emit_not_finite(pj_emitter *e, pj_lanes value)
+{
+    return LLVMBuildNot(e->builder, holds(e, PJ_PRIM_ISFINITE, value), "");
+}
+
 LLVMValueRef pj_emit_is_tiny(pj_emitter *e, pj_lanes value)
 {
     pj_dtype part = pj_real_dtype(value.dtype);

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "src/codegen/arithmetic.h"
-#include "src/codegen/state.h"
+#include "src/codegen/vectorise.h"
 
 enum { BUDGET = 1 << 18, CALL_WEIGHT = 64, MAX_STEP = 1 << 20 };
 
@@ -109,10 +109,7 @@ static bool suits_strips(const pj_fragment_state *f, const pj_loop *loop)
 static uint64_t longest_distance(const pj_fragment_state *f, const pj_loop *loop)
 {
     const pj_block *before = f->schedule.dominators[loop->header->id];
-    int position = 0;
-    while (loop->header->params.items[position] != loop->counter)
-        position++;
-    const pj_node *start = before->arguments.items[position];
+    const pj_node *start = before->arguments.items[pj_param_position(loop->counter)];
     const pj_node *low = loop->step > 0 ? start : loop->limit,
                   *high = loop->step > 0 ? loop->limit : start;
     return high->high < low->low ? 0 : (uint64_t)high->high - (uint64_t)low->low;
@@ -144,6 +141,7 @@ void pj_enter_loop(pj_fragment_state *f, const pj_loop *loop)
         spend(f, LLVMBuildMul(e->builder, pj_emit_intrinsic(e, "llvm.umin", 2, distance),
                               pj_i64(e, (weight + pace - 1) / pace), ""));
     }
+    strip->vectorised = !f->graph->careful && pj_vectorise(f, loop, stop);
 }
 
 void pj_emit_strip_test(pj_fragment_state *f, const pj_block *header)

@@ -34,12 +34,12 @@ static bool has_short_power(const pj_node *node, double *exponent)
     return pj_math_constant_power_available(pj_host_target(), node->dtype, *exponent);
 }
 
-bool pj_map_is_inline(const pj_node *node)
+static bool needs_no_call(const pj_node *node)
 {
     pj_prim prim = node->prim;
     pj_dtype dtype = node->args[0]->dtype;
     double exponent = 0;
-    if (pj_libm_name(node) || has_short_power(node, &exponent))
+    if (has_short_power(node, &exponent))
         return true;
     if (is_elementary(prim) && !pj_is_integer(dtype))
         return pj_is_float(dtype) &&
@@ -60,6 +60,19 @@ bool pj_map_is_inline(const pj_node *node)
     default:
         return true;
     }
+}
+
+bool pj_map_is_inline(const pj_node *node)
+{
+    return needs_no_call(node) || pj_libm_name(node);
+}
+
+bool pj_map_suits_vectors(const pj_node *node)
+{
+    bool is_serial =
+        (is_modular(node->prim) && pj_is_integer(node->dtype) && pj_dtypes[node->dtype].size == 8 &&
+         !(pj_is_const(node->args[1]) && __builtin_popcountll(node->args[1]->bits[0]) == 1));
+    return needs_no_call(node) && !is_serial;
 }
 
 int pj_map_cost(const pj_node *node)
@@ -210,9 +223,9 @@ pj_lanes pj_emit_map(pj_emitter *e, const pj_node *node, const pj_lanes *args)
 {
     pj_prim prim = node->prim;
     pj_dtype dtype = args[0].dtype;
-    if (pj_libm_name(node) && args[0].width == 1)
+    if (pj_libm_name(node) && !(e->inline_math && needs_no_call(node)))
         return emit_libm_call(e, node, args);
-    if (!pj_map_is_inline(node) || pj_libm_name(node))
+    if (!needs_no_call(node))
         return emit_loop_call(e, node, args);
     if (pj_is_float(dtype) && (is_elementary(prim) || is_modular(prim)))
         return emit_with_rare_lanes(e, node, args);

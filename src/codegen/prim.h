@@ -15,6 +15,8 @@ pj_lanes pj_emit_prim(pj_emitter *e, pj_prim prim, pj_dtype result, const pj_lan
 
 /* False if the node needs NumPy's inner loop, which is best run on tiles, by pj_emit_apply. */
 bool pj_map_is_inline(const pj_node *node);
+/* Whether a scalar node is worth computing for several rounds of a loop at once. */
+bool pj_map_suits_vectors(const pj_node *node);
 /* Roughly, in float additions for each element. */
 int pj_map_cost(const pj_node *node);
 
@@ -36,6 +38,7 @@ void pj_emit_report(pj_emitter *e, const pj_site *site, LLVMValueRef kinds);
 LLVMValueRef pj_emit_value_events(pj_emitter *e, pj_prim prim, int count, const pj_lanes *args,
                                   pj_lanes result);
 
+LLVMValueRef pj_emit_not_finite(pj_emitter *e, pj_lanes value);
 /* The lanes of a float or complex value that may have underflowed. */
 LLVMValueRef pj_emit_is_tiny(pj_emitter *e, pj_lanes value);
 

@@ -71,11 +71,6 @@ static void note(pj_fragment_state *f, const pj_node *node)
     pj_emit_call(&f->e, noter(f), pj_countof(args), args);
 }
 
-static LLVMValueRef is_not_finite(pj_emitter *e, pj_lanes value)
-{
-    return LLVMBuildNot(e->builder, pj_emit_prim(e, PJ_PRIM_ISFINITE, PJ_BOOL, &value).real, "");
-}
-
 void pj_settle_events(pj_fragment_state *f, const pj_exit *exit)
 {
     pj_emitter *e = &f->e;
@@ -87,8 +82,8 @@ void pj_settle_events(pj_fragment_state *f, const pj_exit *exit)
     LLVMValueRef suspect = pj_int_constant(pj_int_type(e, 1), 0);
     pj_each (each, f->untested)
         if (!each->covered)
-            suspect = LLVMBuildOr(e->builder, is_not_finite(e, pj_fragment_scalar(f, each->node)),
-                                  suspect, "");
+            suspect = LLVMBuildOr(
+                e->builder, pj_emit_not_finite(e, pj_fragment_scalar(f, each->node)), suspect, "");
     LLVMBasicBlockRef join = pj_emit_rarely(e, suspect);
     pj_each (each, f->untested)
         note(f, each->node);
@@ -133,7 +128,8 @@ static void cover_operands(pj_fragment_state *f, const pj_node *node)
     }
 }
 
-bool pj_has_simple_events(const pj_node *node)
+/* Whether it gives a float, and pj_emit_value_events gives exactly its events. */
+static bool has_simple_events(const pj_node *node)
 {
     bool composite = node->prim == PJ_PRIM_UFUNC || node->prim == PJ_PRIM_FLOOR_DIVIDE ||
                      node->prim == PJ_PRIM_REMAINDER || node->prim == PJ_PRIM_FMOD;
@@ -144,11 +140,11 @@ static void test_now(pj_fragment_state *f, const pj_node *node, const pj_lanes *
                      pj_lanes result)
 {
     pj_emitter *e = &f->e;
-    LLVMValueRef suspect = is_not_finite(e, result), kinds = NULL;
+    LLVMValueRef suspect = pj_emit_not_finite(e, result), kinds = NULL;
     if (f->graph->careful && (node->site->events & PJ_FP_UNDERFLOW))
         suspect = LLVMBuildOr(e->builder, suspect, pj_emit_is_tiny(e, result), "");
     LLVMBasicBlockRef join = pj_emit_rarely(e, suspect);
-    if (node->prim == PJ_PRIM_CAST || pj_has_simple_events(node))
+    if (node->prim == PJ_PRIM_CAST || has_simple_events(node))
         kinds = pj_emit_value_events(e, node->prim, node->arg_count, args, result);
     else
         pj_emit_apply_lanes(e, node, args, &kinds);
@@ -170,7 +166,7 @@ void pj_emit_scalar_with_site(pj_fragment_state *f, const pj_node *node)
     pj_define_scalar(f, node, result);
     if (kinds) {
         pj_fragment_raise(f, node->site, kinds, node->exit);
-    } else if (f->graph->careful || !pj_has_simple_events(node)) {
+    } else if (f->graph->careful || !has_simple_events(node)) {
         test_now(f, node, args, result);
     } else {
         cover_operands(f, node);

@@ -27,6 +27,14 @@ bool pj_loop_holds(const pj_loop *loop, const pj_block *block)
     return false;
 }
 
+int pj_param_position(const pj_node *param)
+{
+    int position = 0;
+    while (param->block->params.items[position] != param)
+        position++;
+    return position;
+}
+
 int pj_target_count(const pj_block *block)
 {
     return block->ending == PJ_BRANCH ? 2 : block->ending == PJ_JUMP;

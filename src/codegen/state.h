@@ -35,6 +35,7 @@ typedef struct {
 typedef struct {
     LLVMBasicBlockRef start;
     LLVMValueRef stop; /* where the counter ends the strip; NULL if there is only ever one */
+    bool vectorised;
 } pj_strip;
 
 struct pj_fragment_state {
@@ -95,8 +96,6 @@ void pj_emit_scalar_with_site(pj_fragment_state *f, const pj_node *node);
 void pj_settle_events(pj_fragment_state *f, const pj_exit *exit);
 /* Whether the result is not finite whenever that operand is not. */
 bool pj_passes_on_nonfinite(const pj_node *node, int operand);
-/* Whether it gives a float, and pj_emit_value_events gives exactly its events. */
-bool pj_has_simple_events(const pj_node *node);
 /* Starts a function for cold paths, across which its callers keep their registers. */
 pj_function pj_emit_cold_function(pj_fragment_state *f, const char *name, LLVMTypeRef type);
 

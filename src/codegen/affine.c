@@ -1,0 +1,211 @@
+#include "src/codegen/affine.h"
+
+#include "src/codegen/arithmetic.h"
+#include "src/graph/scalar.h"
+
+enum { MAX_SLOPE = 1 << 24, MAX_DEPTH = 10 };
+
+pj_affine pj_affine_start(pj_fragment_state *f, const pj_loop *loop, LLVMValueRef stop)
+{
+    pj_emitter *e = &f->e;
+    pj_affine a = {.f = f,
+                   .loop = loop,
+                   .prologue = LLVMGetInsertBlock(e->builder),
+                   .assumptions = pj_int_constant(pj_int_type(e, 1), 1)};
+    for (int round = 0; round < PJ_ROUND_COUNT; round++)
+        a.values[round] = pj_new_array(f->graph->arena, LLVMValueRef, f->graph->nodes.count);
+    pj_each (block, f->graph->blocks)
+        if ((*block)->loop == loop && (*block)->ending == PJ_JUMP &&
+            (*block)->targets[0] == loop->header)
+            pj_push(f->graph->arena, &a.latches, *block);
+    LLVMValueRef distance =
+        LLVMBuildSub(e->builder, stop, pj_read_param(f, loop->counter).parts[PJ_REAL], "");
+    distance =
+        LLVMBuildAdd(e->builder, distance, pj_i64(e, loop->step + (loop->step > 0 ? -1 : 1)), "");
+    a.rounds = LLVMBuildSDiv(e->builder, distance, pj_i64(e, loop->step), "");
+    return a;
+}
+
+bool pj_is_invariant(const pj_affine *a, const pj_node *node)
+{
+    return !pj_loop_holds(a->loop, node->block);
+}
+
+bool pj_runs_every_round(const pj_affine *a, const pj_block *block)
+{
+    pj_each (latch, a->latches)
+        if (pj_common_dominator(&a->f->schedule, block, *latch) != block)
+            return false;
+    return true;
+}
+
+static bool is_map(const pj_node *node, pj_prim prim)
+{
+    return node->op == PJ_OP_MAP && node->prim == prim;
+}
+
+static bool is_wrapped_index(const pj_node *node)
+{
+    return is_map(node, PJ_PRIM_SELECT) && is_map(node->args[0], PJ_PRIM_LESS) &&
+           node->args[0]->args[0] == node->args[2] && pj_is_value(node->args[0]->args[1], 0);
+}
+
+static bool param_slope(const pj_affine *a, const pj_node *param, int64_t *slope)
+{
+    if (param->block != a->loop->header || !a->latches.count)
+        return false;
+    const pj_node *next = a->latches.items[0]->arguments.items[pj_param_position(param)];
+    pj_each (latch, a->latches)
+        if ((*latch)->arguments.items[pj_param_position(param)] != next)
+            return false;
+    if (!is_map(next, PJ_PRIM_ADD) || next->args[0] != param || !pj_is_const(next->args[1]))
+        return false;
+    *slope = next->args[1]->bits[0];
+    return true;
+}
+
+static bool find_slope(const pj_affine *a, const pj_node *node, int depth, int64_t *slope);
+
+static bool map_slope(const pj_affine *a, const pj_node *node, int depth, int64_t *slope)
+{
+    if (is_wrapped_index(node))
+        return find_slope(a, node->args[2], depth, slope);
+    int64_t slopes[2] = {0};
+    if (node->arg_count != 2 || !find_slope(a, node->args[0], depth, &slopes[0]) ||
+        !find_slope(a, node->args[1], depth, &slopes[1]))
+        return false;
+    if (node->prim == PJ_PRIM_ADD || node->prim == PJ_PRIM_SUBTRACT) {
+        *slope = node->prim == PJ_PRIM_ADD ? slopes[0] + slopes[1] : slopes[0] - slopes[1];
+        return true;
+    }
+    return node->prim == PJ_PRIM_MULTIPLY && pj_is_const(node->args[0]) &&
+           !__builtin_mul_overflow(node->args[0]->bits[0], slopes[1], slope);
+}
+
+static bool find_slope(const pj_affine *a, const pj_node *node, int depth, int64_t *slope)
+{
+    *slope = 0;
+    if (node->sort != PJ_SCALAR || node->dtype != PJ_I64 || depth > MAX_DEPTH)
+        return false;
+    if (pj_is_invariant(a, node))
+        return true;
+    bool affine = node->op == PJ_OP_PARAM ? param_slope(a, node, slope)
+                                          : pj_floats(node) && map_slope(a, node, depth + 1, slope);
+    return affine && *slope > -MAX_SLOPE && *slope < MAX_SLOPE;
+}
+
+bool pj_slope_of(const pj_affine *a, const pj_node *node, int64_t *slope)
+{
+    return find_slope(a, node, 0, slope);
+}
+
+static LLVMValueRef compute(pj_affine *a, const pj_node *node, pj_round round)
+{
+    pj_emitter *e = &a->f->e;
+    if (node->op == PJ_OP_PARAM) {
+        LLVMValueRef value = pj_read_param(a->f, node).parts[PJ_REAL];
+        int64_t slope = 0;
+        if (round != PJ_LAST_ROUND || !pj_slope_of(a, node, &slope))
+            return value;
+        LLVMValueRef steps = LLVMBuildSub(e->builder, a->rounds, pj_i64(e, 1), "");
+        return LLVMBuildAdd(e->builder, value,
+                            LLVMBuildMul(e->builder, steps, pj_i64(e, slope), ""), "");
+    }
+    if (is_wrapped_index(node) && pj_assume(a, node->args[0], false))
+        return pj_value_in(a, node->args[2], round);
+    pj_lanes args[PJ_MAX_OPERANDS] = {0};
+    for (int i = 0; i < node->arg_count; i++)
+        args[i] = (pj_lanes){node->args[i]->dtype, 1, pj_value_in(a, node->args[i], round), NULL};
+    return pj_emit_prim(e, node->prim, node->dtype, args).real;
+}
+
+LLVMValueRef pj_value_in(pj_affine *a, const pj_node *node, pj_round round)
+{
+    if (pj_is_invariant(a, node))
+        return pj_fragment_scalar(a->f, node).real;
+    LLVMValueRef *value = &a->values[round][node->id];
+    if (!*value) {
+        LLVMBasicBlockRef current = LLVMGetInsertBlock(a->f->e.builder);
+        if (round != PJ_THIS_ROUND)
+            LLVMPositionBuilderAtEnd(a->f->e.builder, a->prologue);
+        *value = compute(a, node, round);
+        LLVMPositionBuilderAtEnd(a->f->e.builder, current);
+    }
+    return *value;
+}
+
+void pj_require(pj_affine *a, LLVMValueRef condition)
+{
+    a->assumptions = LLVMBuildAnd(a->f->e.builder, condition, a->assumptions, "");
+}
+
+/* Whether the rounds in which a comparison has this value are consecutive. */
+static bool is_convex(const pj_node *comparison, bool value, const int64_t *slopes)
+{
+    switch (comparison->prim) {
+    case PJ_PRIM_LESS:
+    case PJ_PRIM_LESS_EQUAL:
+    case PJ_PRIM_GREATER:
+    case PJ_PRIM_GREATER_EQUAL:
+        return true;
+    case PJ_PRIM_BELOW:
+        return value && comparison->args[1]->low >= 0;
+    case PJ_PRIM_ADD_WRAPS:
+    case PJ_PRIM_SUBTRACT_WRAPS:
+        return !value;
+    case PJ_PRIM_MULTIPLY_WRAPS:
+        return !value && (slopes[0] == 0 || slopes[1] == 0);
+    default:
+        return false;
+    }
+}
+
+static void require_value(pj_affine *a, const pj_node *condition, pj_round round, bool value)
+{
+    LLVMValueRef holds = pj_value_in(a, condition, round);
+    pj_require(a, value ? holds : LLVMBuildNot(a->f->e.builder, holds, ""));
+}
+
+static bool assume_comparison(pj_affine *a, const pj_node *comparison, bool value)
+{
+    int64_t slopes[2] = {0};
+    if (comparison->arg_count != 2 || !pj_slope_of(a, comparison->args[0], &slopes[0]) ||
+        !pj_slope_of(a, comparison->args[1], &slopes[1]) || !is_convex(comparison, value, slopes))
+        return false;
+    require_value(a, comparison, PJ_FIRST_ROUND, value);
+    require_value(a, comparison, PJ_LAST_ROUND, value);
+    for (int i = 0; i < 2; i++) {
+        const pj_node *operand = comparison->args[i];
+        bool may_wrap =
+            operand->low < INT64_MIN + MAX_SLOPE && operand->high > INT64_MAX - MAX_SLOPE;
+        if (slopes[i] && may_wrap && (comparison->prim != PJ_PRIM_BELOW))
+            pj_require(a, LLVMBuildICmp(a->f->e.builder, slopes[i] > 0 ? LLVMIntSLE : LLVMIntSGE,
+                                        pj_value_in(a, operand, PJ_FIRST_ROUND),
+                                        pj_value_in(a, operand, PJ_LAST_ROUND), ""));
+    }
+    return true;
+}
+
+static bool assume(pj_affine *a, const pj_node *condition, bool value)
+{
+    if (pj_is_invariant(a, condition)) {
+        require_value(a, condition, PJ_FIRST_ROUND, value);
+        return true;
+    }
+    if (!pj_floats(condition))
+        return false;
+    if (condition->prim == PJ_PRIM_INVERT)
+        return assume(a, condition->args[0], !value);
+    if (condition->prim == (value ? PJ_PRIM_AND : PJ_PRIM_OR))
+        return assume(a, condition->args[0], value) && assume(a, condition->args[1], value);
+    return assume_comparison(a, condition, value);
+}
+
+bool pj_assume(pj_affine *a, const pj_node *condition, bool value)
+{
+    LLVMBasicBlockRef current = LLVMGetInsertBlock(a->f->e.builder);
+    LLVMPositionBuilderAtEnd(a->f->e.builder, a->prologue);
+    bool assumed = assume(a, condition, value);
+    LLVMPositionBuilderAtEnd(a->f->e.builder, current);
+    return assumed;
+}

@@ -1,0 +1,31 @@
+/* Values that change by a constant in each round of a counted loop, and conditions on them, which
+ * hold throughout a strip of rounds if they hold at its ends. */
+#pragma once
+
+#include "src/codegen/state.h"
+
+typedef enum { PJ_FIRST_ROUND, PJ_LAST_ROUND, PJ_THIS_ROUND, PJ_ROUND_COUNT } pj_round;
+
+typedef struct {
+    pj_fragment_state *f;
+    const pj_loop *loop;
+    PJ_VEC(const pj_block *) latches;     /* the blocks that jump back */
+    LLVMBasicBlockRef prologue;           /* runs before the strip, and is still open */
+    LLVMValueRef rounds;                  /* in the strip, of which there is at least one */
+    LLVMValueRef assumptions;             /* an i1 in the prologue */
+    LLVMValueRef *values[PJ_ROUND_COUNT]; /* by node */
+} pj_affine;
+
+/* The builder stands in the prologue. */
+pj_affine pj_affine_start(pj_fragment_state *f, const pj_loop *loop, LLVMValueRef stop);
+bool pj_is_invariant(const pj_affine *a, const pj_node *node);
+bool pj_runs_every_round(const pj_affine *a, const pj_block *block);
+/* Whether an int64 node is affine, and by how much it changes. An index that is wrapped if
+ * negative counts, and asking for its value assumes that it is not. */
+bool pj_slope_of(const pj_affine *a, const pj_node *node, int64_t *slope);
+/* The value of an affine node. Those of the first and the last round are put in the prologue. */
+LLVMValueRef pj_value_in(pj_affine *a, const pj_node *node, pj_round round);
+/* Adds to the assumptions that a bool node has this value in every round, if its form allows. */
+bool pj_assume(pj_affine *a, const pj_node *condition, bool value);
+/* Adds an i1 that is computed in the prologue. */
+void pj_require(pj_affine *a, LLVMValueRef condition);
