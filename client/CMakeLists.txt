@@ -4,6 +4,8 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS native/*.c)
 add_library(client STATIC ${sources})
 target_link_libraries(client PUBLIC
     protocol pj::cjson pj::sodium pj::pthreadpool Python::Module Python::NumPy m)
+# A call takes about a hundred nanoseconds, so the jumps into libpython count.
+target_compile_options(client PRIVATE -fno-plt)
 
 Python_add_library(_native MODULE WITH_SOABI $<TARGET_OBJECTS:client>)
 target_link_libraries(_native PRIVATE client)

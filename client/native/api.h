@@ -53,6 +53,23 @@ static inline PyObject *pj_or_absent(PyObject *found)
     return found;
 }
 
+/* dict[key], borrowed, or NULL. While the very key stays at `*position` among the entries, which
+ * is usual for globals and attributes, that takes no hashing. The position starts as 0. */
+static inline PyObject *pj_find_key(PyObject *dict, PyObject *key, Py_ssize_t *position)
+{
+    PyObject *found, *value;
+    Py_ssize_t next = *position;
+    if (next >= 0 && PyDict_Next(dict, &next, &found, &value) && found == key)
+        return value;
+    if (*position == 0) {
+        *position = -1;
+        for (next = 0; *position < 0 && PyDict_Next(dict, &next, &found, NULL);)
+            if (found == key)
+                *position = next - 1;
+    }
+    return pj_or_absent(PyDict_GetItemWithError(dict, key));
+}
+
 /* Good to a few milliseconds, and costs a few nanoseconds. */
 static inline int64_t pj_milliseconds(void)
 {

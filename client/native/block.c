@@ -14,6 +14,7 @@ enum {
     HUGE_PAGE = 2 << 20,
     SMALLEST_LARGE = 2 * HUGE_PAGE - PJ_BLOCK_HEADER,
     MAPPINGS_KEPT = 8,
+    RESIDENT_BYTES_KEPT = 32 << 20,
 };
 static const size_t largest_small = (size_t)1 << LARGEST_SMALL_SHIFT;
 static const size_t mapped_bytes_kept = (size_t)1 << 30;
@@ -24,7 +25,7 @@ static struct {
 } free_lists[LARGEST_SMALL_SHIFT + 1];
 
 /* Freed mappings, oldest first. The kernel must zero every fresh page, which costs more than most
- * kernels do; it can still take these back when memory is short. */
+ * kernels do; past the first few, it can still take these back when memory is short. */
 static struct {
     void *block;
     size_t capacity;
@@ -114,7 +115,8 @@ static void release_large(void *block, size_t capacity)
     }
     while (kept_count == MAPPINGS_KEPT || kept_bytes + capacity > mapped_bytes_kept)
         unmap_oldest();
-    madvise(block, PJ_BLOCK_HEADER + capacity, MADV_FREE);
+    if (kept_bytes + capacity > RESIDENT_BYTES_KEPT)
+        madvise(block, PJ_BLOCK_HEADER + capacity, MADV_FREE);
     kept[kept_count].block = block;
     kept[kept_count++].capacity = capacity;
     kept_bytes += capacity;

@@ -115,9 +115,10 @@ static bool are_known_filters(PyObject *list)
 
 static bool warning_can_raise(void)
 {
+    static Py_ssize_t position;
     PyObject *list = read_context_filters
                          ? PyObject_CallNoArgs(read_context_filters)
-                         : Py_XNewRef(PyDict_GetItemWithError(warnings_globals, filters_name));
+                         : Py_XNewRef(pj_find_key(warnings_globals, filters_name, &position));
     bool is_list = list && PyList_Check(list);
     if (!is_list || !are_known_filters(list)) {
         PyObject *entries = pj_or_absent(is_list ? PyList_AsTuple(list) : NULL);

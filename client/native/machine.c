@@ -9,11 +9,14 @@
 #include "client/native/site.h"
 #include "client/native/step.h"
 
-static PyObject *take_step(const pj_machine *machine, const int64_t *x)
+static PyObject *take_step(const pj_machine *machine, pj_op *op)
 {
-    PyObject *of = pj_value(machine, x[2]);
+    const int64_t *x = op->operands;
+    PyObject *of = pj_value(machine, x[2]), *key = pj_value(machine, x[3]);
+    if (x[1] == PJ_STEP_KEY && of && key && PyDict_CheckExact(of) && PyUnicode_CheckExact(key))
+        return Py_XNewRef(pj_find_key(of, key, &op->position));
     if (x[1] != PJ_STEP_CURSOR)
-        return pj_step_take((pj_step)x[1], of, pj_value(machine, x[3]));
+        return pj_step_take((pj_step)x[1], of, key);
     /* Nothing else could reach the iterator, so its cursor is still the same. */
     if (machine->first_registers)
         return Py_XNewRef(machine->first_registers[x[0]]);
@@ -144,7 +147,7 @@ static bool set_register(pj_machine *machine, int64_t index, PyObject *object)
     return true;
 }
 
-static inline bool execute(pj_machine *machine, pj_op *op)
+static inline Py_ALWAYS_INLINE bool execute(pj_machine *machine, pj_op *op)
 {
     const int64_t *x = op->operands;
     const pj_frame *frame = machine->frame;
@@ -158,7 +161,7 @@ static inline bool execute(pj_machine *machine, pj_op *op)
     case PJ_I_SUBJECT:
         return set_register(machine, x[0], Py_XNewRef(machine->subject));
     case PJ_I_STEP:
-        return set_register(machine, x[0], take_step(machine, x));
+        return set_register(machine, x[0], take_step(machine, op));
     case PJ_I_IS_KIND:
         return pj_kind_of(VALUE(0)) == x[1];
     case PJ_I_IS_PRESENT:
@@ -202,7 +205,7 @@ static inline bool execute(pj_machine *machine, pj_op *op)
 #undef VALUE
 }
 
-static bool run(pj_machine *machine, const pj_program *program)
+static Py_NO_INLINE bool run(pj_machine *machine, const pj_program *program)
 {
     for (pj_op *op = program->ops, *end = program->end; op < end; op++) {
         if (!execute(machine, op)) {

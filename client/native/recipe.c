@@ -7,7 +7,7 @@
 #include "client/native/errstate.h"
 #include "client/native/kind.h"
 
-enum { FEW_VALUES = 16 };
+enum { FEW_VALUES = 8 };
 
 static PyObject *misuse(const pj_op *op)
 {

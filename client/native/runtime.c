@@ -175,8 +175,7 @@ static void run_to_exit(pj_machine *machine, pj_landing *landing)
     landing->exception = machine->interrupt;
 }
 
-static inline bool enter(pj_variant *variant, const pj_frame *frame, pj_landing *landing,
-                         bool guard_only)
+static bool enter(pj_variant *variant, const pj_frame *frame, pj_landing *landing, bool guard_only)
 {
     const pj_blob_header *header = &variant->header;
     int64_t objects = header->register_count + header->slot_count;

@@ -187,7 +187,7 @@ static bool read_program(pj_variant *variant, reader *from, pj_program *program)
         if (!take_record(&body, &next) || next.code >= PJ_INSTRUCTION_COUNT)
             return damaged("instruction");
         pj_op *op = &variant->ops[variant->op_count++];
-        *op = (pj_op){(pj_instruction)next.code, (int)next.count, next.operands, NULL};
+        *op = (pj_op){(pj_instruction)next.code, (int)next.count, next.operands, NULL, 0};
         if (!fits_signature(&variant->header, op, program == variant->programs) ||
             !has_valid_numbers(&variant->header, op))
             return damaged(pj_instruction_names[op->code]);

@@ -10,7 +10,8 @@ typedef struct {
     pj_instruction code;
     int count;
     const int64_t *operands;
-    PyObject *matched; /* IS_NAMED: the last object that passed */
+    PyObject *matched;   /* IS_NAMED: the last object that passed */
+    Py_ssize_t position; /* the key step: for pj_find_key */
 } pj_op;
 
 typedef struct {
