@@ -107,6 +107,33 @@ def test_no_daemon_can_be_had(tmp_path, require, verb):
     assert "Not a directory" in line
 
 
+def test_an_alarm_while_waiting_is_not_lost(tmp_path):
+    program = """
+        import os, signal, socket, pijit, pytest
+        def ring(*_):
+            raise TimeoutError("the user's own")
+        with socket.socket(socket.AF_UNIX) as silent:
+            silent.bind(os.environ["PIJIT_SOCKET"])
+            silent.listen()
+            signal.signal(signal.SIGALRM, ring)
+            signal.setitimer(signal.ITIMER_REAL, 0.5)
+            pytest.raises(TimeoutError, pijit.jit(lambda: 1)).match("own")
+    """
+    run_python(program, os.environ | daemon_environment(str(tmp_path)) | {"PIJIT_REQUIRE": ""})
+
+
+def test_a_silent_daemon_is_given_up(tmp_path):
+    program = """
+        import os, socket, pijit, pijit._daemon, pytest
+        pijit._daemon.PATIENCE_SECONDS, pijit._daemon._PROBE_AFTER_SECONDS = 0.2, 0.1
+        with socket.socket(socket.AF_UNIX) as silent:
+            silent.bind(os.environ["PIJIT_SOCKET"])
+            silent.listen()
+            pytest.raises(pijit.Error, pijit.jit(lambda: 1)).match("timed out")
+    """
+    run_python(program, os.environ | daemon_environment(str(tmp_path)))
+
+
 def test_a_strangers_daemon_is_refused(tmp_path):
     program = "import pijit._daemon; pijit._daemon._is_trusted = lambda uid: False" + TWO_CALLS
     with mock_daemon(tmp_path, reply_with(BLOB)) as environment:

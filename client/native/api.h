@@ -17,6 +17,9 @@
 
 #define PJ_NUMPY_CORE "numpy._core._multiarray_umath"
 
+/* Bytes in a unit of bytecode. Py_SIZE of a code object counts units. */
+enum { PJ_CODE_UNIT = 2 };
+
 /* A new reference to an attribute of a module, which is imported if need be. */
 static inline PyObject *pj_import(const char *module_name, const char *name)
 {

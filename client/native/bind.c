@@ -59,7 +59,7 @@ static PyObject *default_for(const pj_frame *frame, int index)
         PyObject *name = PyTuple_GET_ITEM(frame->code->co_localsplusnames, index);
         return keyword_defaults ? PyDict_GetItemWithError(keyword_defaults, name) : NULL;
     }
-    Py_ssize_t at = index - frame->code->co_argcount + (defaults ? PyTuple_GET_SIZE(defaults) : 0);
+    Py_ssize_t at = defaults ? index - frame->code->co_argcount + PyTuple_GET_SIZE(defaults) : -1;
     return at >= 0 ? PyTuple_GET_ITEM(defaults, at) : NULL;
 }
 

@@ -27,13 +27,17 @@ static int find_monitoring(void)
     bool ok = (get_tool = PyObject_GetAttrString(monitoring, "get_tool")) &&
               (tool_ids[0] = PyObject_GetAttrString(monitoring, "DEBUGGER_ID")) &&
               (tool_ids[1] = PyObject_GetAttrString(monitoring, "COVERAGE_ID"));
-    return ok ? 0 : -1;
+    if (ok && !(PyCFunction_Check(get_tool) && PyCFunction_GET_FLAGS(get_tool) == METH_O))
+        PyErr_SetString(PyExc_ImportError, "sys.monitoring.get_tool is not CPython's own");
+    return PyErr_Occurred() ? -1 : 0;
 }
 
+/* Every call pays for this, so it goes straight to the C function. */
 static bool is_monitored(void)
 {
+    PyCFunction ask = PyCFunction_GET_FUNCTION(get_tool);
     for (size_t i = 0; i < Py_ARRAY_LENGTH(tool_ids); i++) {
-        PyObject *tool = pj_or_absent(PyObject_Vectorcall(get_tool, &tool_ids[i], 1, NULL));
+        PyObject *tool = pj_or_absent(ask(PyCFunction_GET_SELF(get_tool), tool_ids[i]));
         Py_XDECREF(tool);
         if (tool != Py_None)
             return true;

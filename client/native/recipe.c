@@ -160,13 +160,18 @@ static bool store(const pj_machine *machine, const pj_op *op)
     return PyList_Append(target, value) == 0;
 }
 
+static bool is_offset_in(PyObject *code, int64_t offset)
+{
+    return offset >= 0 && offset / PJ_CODE_UNIT < Py_SIZE(code);
+}
+
 static bool warn(const pj_machine *machine, const pj_op *op)
 {
     const int64_t *x = op->operands;
     PyObject *code = pj_value(machine, x[0]), *globals = pj_value(machine, x[1]);
     PyObject *operation = pj_value(machine, x[3]);
     if (!code || !PyCode_Check(code) || !globals || !PyDict_Check(globals) || !operation ||
-        x[2] < 0 || x[2] >= _PyCode_NBYTES((PyCodeObject *)code))
+        !is_offset_in(code, x[2]))
         return misuse(op);
     return pj_warn_events((PyCodeObject *)code, globals, (int)x[2], operation, machine->kinds,
                           x[4]) == 0;
@@ -181,8 +186,7 @@ static bool add_frame(pj_machine *machine, const pj_op *op)
         machine->frames ? (PyCodeObject *)function->func_code : machine->frame->code;
     int count = op->count - 2, capacity = pj_frame_capacity(code);
     int64_t offset = op->operands[1];
-    if (count < code->co_nlocalsplus || count > capacity || offset < 0 ||
-        offset >= _PyCode_NBYTES(code))
+    if (count < code->co_nlocalsplus || count > capacity || !is_offset_in((PyObject *)code, offset))
         return misuse(op);
     pj_paused *paused = PyMem_Malloc(sizeof *paused + (size_t)capacity * sizeof(PyObject *));
     if (!paused)

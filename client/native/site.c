@@ -10,8 +10,6 @@
 #define PyUnstable_Code_SetExtra _PyCode_SetExtra
 #endif
 
-enum { CODE_UNIT = 2 };
-
 typedef struct {
     PyObject *key;
     Py_ssize_t length;
@@ -96,7 +94,7 @@ pj_site *pj_site_at(PyCodeObject *code, int offset)
     code_extra *extra = extra_of(code);
     if (!extra)
         return NULL;
-    pj_site **site = &extra->sites[offset / CODE_UNIT];
+    pj_site **site = &extra->sites[offset / PJ_CODE_UNIT];
     if (!*site && !(*site = PyMem_Calloc(1, sizeof **site)))
         PyErr_NoMemory();
     return *site;

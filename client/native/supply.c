@@ -204,7 +204,9 @@ static pj_supply compile_later(pj_jitted *jitted, pj_site *site, const pj_frame 
 
 pj_supply pj_supply_variant(pj_jitted *jitted, pj_site *site, const pj_frame *frame, int compiled)
 {
-    if (site->loads >= PJ_MOST_VARIANTS || pj_milliseconds() < site->resting_until)
+    /* Nothing can be imported while the interpreter shuts down. */
+    if (site->loads >= PJ_MOST_VARIANTS || pj_milliseconds() < site->resting_until ||
+        !Py_IsInitialized())
         return PJ_SUPPLY_NOTHING;
     pj_supply supply = PJ_SUPPLY_RAISED;
     if (compiled == MOST_COMPILES_PER_STATE)

@@ -62,7 +62,7 @@ def _receive(connection: _socket.socket, is_probe: bool) -> bytes:
         try:
             chunk = connection.recv(1 << 16)
         except TimeoutError as error:
-            if is_probe or _is_from_signal_handler(error):
+            if is_probe or is_foreign(error):
                 raise
             request("GET", "/v1/health")
             continue
@@ -84,17 +84,18 @@ def _exchange(path: str, message: bytes, is_probe: bool) -> bytes:
     except (FileNotFoundError, ConnectionError) as error:
         raise NotRunningError(f"no daemon answers at {path}: {error.strerror}") from None
     except OSError as error:
-        if _is_from_signal_handler(error):
+        if is_foreign(error):
             raise
         raise LostDaemonError(f"no daemon answers at {path}: {error}") from None
 
 
-def _is_from_signal_handler(error: BaseException) -> bool:
-    """Whether a Python frame outside this file raised it."""
+def is_foreign(error: BaseException) -> bool:
+    """Whether it is an interrupt, or comes from code outside pijit, such as a signal handler."""
     traceback = error.__traceback__
     while traceback and traceback.tb_next:
         traceback = traceback.tb_next
-    return traceback is not None and traceback.tb_frame.f_globals is not globals()
+    package = traceback.tb_frame.f_globals.get("__package__") if traceback else __package__
+    return package != __package__ or not isinstance(error, Exception)
 
 
 def request(method: str, route: str, body: bytes = b"") -> dict[str, Any]:

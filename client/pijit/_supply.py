@@ -104,7 +104,7 @@ def compile_later(*state: Any) -> list[object]:
 def give_up(error: BaseException, code: CodeType) -> None:
     """Warn, once, that a function runs plain. Raise instead what is not pijit's own failure."""
     global _has_warned, _lost_until
-    if not isinstance(error, Error) or os.environ.get("PIJIT_REQUIRE") == "1":
+    if _daemon.is_foreign(error) or os.environ.get("PIJIT_REQUIRE") == "1":
         raise error
     if isinstance(error, _daemon.LostDaemonError):
         _lost_until = time.monotonic() + _REST_SECONDS
