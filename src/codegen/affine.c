@@ -8,10 +8,7 @@ enum { MAX_SLOPE = 1 << 24, MAX_DEPTH = 10 };
 pj_affine pj_affine_start(pj_fragment_state *f, const pj_loop *loop, LLVMValueRef stop)
 {
     pj_emitter *e = &f->e;
-    pj_affine a = {.f = f,
-                   .loop = loop,
-                   .prologue = LLVMGetInsertBlock(e->builder),
-                   .assumptions = pj_int_constant(pj_int_type(e, 1), 1)};
+    pj_affine a = {.f = f, .loop = loop, .prologue = LLVMGetInsertBlock(e->builder)};
     for (int round = 0; round < PJ_ROUND_COUNT; round++)
         a.values[round] = pj_new_array(f->graph->arena, LLVMValueRef, f->graph->nodes.count);
     pj_each (block, f->graph->blocks)
@@ -39,17 +36,6 @@ bool pj_runs_every_round(const pj_affine *a, const pj_block *block)
     return true;
 }
 
-static bool is_map(const pj_node *node, pj_prim prim)
-{
-    return node->op == PJ_OP_MAP && node->prim == prim;
-}
-
-static bool is_wrapped_index(const pj_node *node)
-{
-    return is_map(node, PJ_PRIM_SELECT) && is_map(node->args[0], PJ_PRIM_LESS) &&
-           node->args[0]->args[0] == node->args[2] && pj_is_value(node->args[0]->args[1], 0);
-}
-
 static bool param_slope(const pj_affine *a, const pj_node *param, int64_t *slope)
 {
     if (param->block != a->loop->header || !a->latches.count)
@@ -58,7 +44,8 @@ static bool param_slope(const pj_affine *a, const pj_node *param, int64_t *slope
     pj_each (latch, a->latches)
         if ((*latch)->arguments.items[pj_param_position(param)] != next)
             return false;
-    if (!is_map(next, PJ_PRIM_ADD) || next->args[0] != param || !pj_is_const(next->args[1]))
+    if (next->op != PJ_OP_MAP || next->prim != PJ_PRIM_ADD || next->args[0] != param ||
+        !pj_is_const(next->args[1]))
         return false;
     *slope = next->args[1]->bits[0];
     return true;
@@ -68,8 +55,6 @@ static bool find_slope(const pj_affine *a, const pj_node *node, int depth, int64
 
 static bool map_slope(const pj_affine *a, const pj_node *node, int depth, int64_t *slope)
 {
-    if (is_wrapped_index(node))
-        return find_slope(a, node->args[2], depth, slope);
     int64_t slopes[2] = {0};
     if (node->arg_count != 2 || !find_slope(a, node->args[0], depth, &slopes[0]) ||
         !find_slope(a, node->args[1], depth, &slopes[1]))
@@ -111,8 +96,6 @@ static LLVMValueRef compute(pj_affine *a, const pj_node *node, pj_round round)
         return LLVMBuildAdd(e->builder, value,
                             LLVMBuildMul(e->builder, steps, pj_i64(e, slope), ""), "");
     }
-    if (is_wrapped_index(node) && pj_assume(a, node->args[0], false))
-        return pj_value_in(a, node->args[2], round);
     pj_lanes args[PJ_MAX_OPERANDS] = {0};
     for (int i = 0; i < node->arg_count; i++)
         args[i] = (pj_lanes){node->args[i]->dtype, 1, pj_value_in(a, node->args[i], round), NULL};
@@ -132,11 +115,6 @@ LLVMValueRef pj_value_in(pj_affine *a, const pj_node *node, pj_round round)
         LLVMPositionBuilderAtEnd(a->f->e.builder, current);
     }
     return *value;
-}
-
-void pj_require(pj_affine *a, LLVMValueRef condition)
-{
-    a->assumptions = LLVMBuildAnd(a->f->e.builder, condition, a->assumptions, "");
 }
 
 /* Whether the rounds in which a comparison has this value are consecutive. */
@@ -160,52 +138,54 @@ static bool is_convex(const pj_node *comparison, bool value, const int64_t *slop
     }
 }
 
-static void require_value(pj_affine *a, const pj_node *condition, pj_round round, bool value)
+static LLVMValueRef holds_in(pj_affine *a, const pj_node *condition, pj_round round, bool value)
 {
     LLVMValueRef holds = pj_value_in(a, condition, round);
-    pj_require(a, value ? holds : LLVMBuildNot(a->f->e.builder, holds, ""));
+    return value ? holds : LLVMBuildNot(a->f->e.builder, holds, "");
 }
 
-static bool assume_comparison(pj_affine *a, const pj_node *comparison, bool value)
+static LLVMValueRef compares_throughout(pj_affine *a, const pj_node *comparison, bool value)
 {
+    LLVMBuilderRef builder = a->f->e.builder;
     int64_t slopes[2] = {0};
     if (comparison->arg_count != 2 || !pj_slope_of(a, comparison->args[0], &slopes[0]) ||
         !pj_slope_of(a, comparison->args[1], &slopes[1]) || !is_convex(comparison, value, slopes))
-        return false;
-    require_value(a, comparison, PJ_FIRST_ROUND, value);
-    require_value(a, comparison, PJ_LAST_ROUND, value);
-    for (int i = 0; i < 2; i++) {
+        return NULL;
+    LLVMValueRef holds = holds_in(a, comparison, PJ_FIRST_ROUND, value);
+    holds = LLVMBuildAnd(builder, holds, holds_in(a, comparison, PJ_LAST_ROUND, value), "");
+    for (int i = 0; i < 2 && comparison->prim != PJ_PRIM_BELOW; i++) {
         const pj_node *operand = comparison->args[i];
-        bool may_wrap =
-            operand->low < INT64_MIN + MAX_SLOPE && operand->high > INT64_MAX - MAX_SLOPE;
-        if (slopes[i] && may_wrap && (comparison->prim != PJ_PRIM_BELOW))
-            pj_require(a, LLVMBuildICmp(a->f->e.builder, slopes[i] > 0 ? LLVMIntSLE : LLVMIntSGE,
-                                        pj_value_in(a, operand, PJ_FIRST_ROUND),
-                                        pj_value_in(a, operand, PJ_LAST_ROUND), ""));
+        if (!slopes[i] || operand->low > INT64_MIN + MAX_SLOPE ||
+            operand->high < INT64_MAX - MAX_SLOPE)
+            continue;
+        LLVMValueRef unwrapped = LLVMBuildICmp(builder, slopes[i] > 0 ? LLVMIntSLE : LLVMIntSGE,
+                                               pj_value_in(a, operand, PJ_FIRST_ROUND),
+                                               pj_value_in(a, operand, PJ_LAST_ROUND), "");
+        holds = LLVMBuildAnd(builder, holds, unwrapped, "");
     }
-    return true;
+    return holds;
 }
 
-static bool assume(pj_affine *a, const pj_node *condition, bool value)
+static LLVMValueRef holds_throughout(pj_affine *a, const pj_node *condition, bool value)
 {
-    if (pj_is_invariant(a, condition)) {
-        require_value(a, condition, PJ_FIRST_ROUND, value);
-        return true;
-    }
+    if (pj_is_invariant(a, condition))
+        return holds_in(a, condition, PJ_FIRST_ROUND, value);
     if (!pj_floats(condition))
-        return false;
+        return NULL;
     if (condition->prim == PJ_PRIM_INVERT)
-        return assume(a, condition->args[0], !value);
-    if (condition->prim == (value ? PJ_PRIM_AND : PJ_PRIM_OR))
-        return assume(a, condition->args[0], value) && assume(a, condition->args[1], value);
-    return assume_comparison(a, condition, value);
+        return holds_throughout(a, condition->args[0], !value);
+    if (condition->prim != (value ? PJ_PRIM_AND : PJ_PRIM_OR))
+        return compares_throughout(a, condition, value);
+    LLVMValueRef first = holds_throughout(a, condition->args[0], value);
+    LLVMValueRef second = holds_throughout(a, condition->args[1], value);
+    return first && second ? LLVMBuildAnd(a->f->e.builder, first, second, "") : NULL;
 }
 
-bool pj_assume(pj_affine *a, const pj_node *condition, bool value)
+LLVMValueRef pj_holds_throughout(pj_affine *a, const pj_node *condition, bool value)
 {
     LLVMBasicBlockRef current = LLVMGetInsertBlock(a->f->e.builder);
     LLVMPositionBuilderAtEnd(a->f->e.builder, a->prologue);
-    bool assumed = assume(a, condition, value);
+    LLVMValueRef holds = holds_throughout(a, condition, value);
     LLVMPositionBuilderAtEnd(a->f->e.builder, current);
-    return assumed;
+    return holds;
 }

@@ -12,7 +12,6 @@ typedef struct {
     PJ_VEC(const pj_block *) latches;     /* the blocks that jump back */
     LLVMBasicBlockRef prologue;           /* runs before the strip, and is still open */
     LLVMValueRef rounds;                  /* in the strip, of which there is at least one */
-    LLVMValueRef assumptions;             /* an i1 in the prologue */
     LLVMValueRef *values[PJ_ROUND_COUNT]; /* by node */
 } pj_affine;
 
@@ -20,12 +19,10 @@ typedef struct {
 pj_affine pj_affine_start(pj_fragment_state *f, const pj_loop *loop, LLVMValueRef stop);
 bool pj_is_invariant(const pj_affine *a, const pj_node *node);
 bool pj_runs_every_round(const pj_affine *a, const pj_block *block);
-/* Whether an int64 node is affine, and by how much it changes. An index that is wrapped if
- * negative counts, and asking for its value assumes that it is not. */
+/* Whether an int64 node is affine, and by how much it changes. */
 bool pj_slope_of(const pj_affine *a, const pj_node *node, int64_t *slope);
 /* The value of an affine node. Those of the first and the last round are put in the prologue. */
 LLVMValueRef pj_value_in(pj_affine *a, const pj_node *node, pj_round round);
-/* Adds to the assumptions that a bool node has this value in every round, if its form allows. */
-bool pj_assume(pj_affine *a, const pj_node *condition, bool value);
-/* Adds an i1 that is computed in the prologue. */
-void pj_require(pj_affine *a, LLVMValueRef condition);
+/* An i1 in the prologue: whether a bool node has this value in every round. NULL if its form does
+ * not allow that to be told. For a strip of one round it is exact. */
+LLVMValueRef pj_holds_throughout(pj_affine *a, const pj_node *condition, bool value);

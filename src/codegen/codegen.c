@@ -159,7 +159,7 @@ static void emit_block(pj_fragment_state *f, const pj_block *block)
         pj_define(f, *param, pj_read_param(f, *param));
     pj_release(f, &f->lifetimes.at_start[block->id]);
     pj_each (node, block->nodes) {
-        if (pj_floats(*node))
+        if (pj_floats(*node) || f->hoisted[(*node)->id])
             continue;
         /* Operands come first, because the node's own code may branch. */
         pj_nodes operands = pj_operands_of(f->graph->arena, *node);
@@ -210,6 +210,7 @@ static void emit_fragment(const pj_emitter *e, pj_image *image)
                            .variables = pj_new_array(arena, pj_value, graph->nodes.count),
                            .blocks = pj_new_array(arena, LLVMBasicBlockRef, graph->blocks.count),
                            .landings = pj_new_array(arena, pj_landing, graph->snapshots.count),
+                           .hoisted = pj_new_array(arena, bool, graph->nodes.count),
                            .strips = pj_new_array(arena, pj_strip, graph->blocks.count)};
     start_function(&f);
     pj_each (block, graph->blocks)

@@ -127,13 +127,27 @@ void pj_write_arguments(pj_fragment_state *f, const pj_node *call)
     write_values(&(writer){.f = f}, call->args, call->arg_count);
 }
 
-void pj_emit_landings(pj_fragment_state *f)
+static writer new_writer(pj_fragment_state *f, const pj_landing *landing)
 {
     pj_graph *graph = f->graph;
-    writer w = {.f = f,
-                .local = pj_new_array(graph->arena, pj_value, graph->nodes.count),
-                .stamps = pj_new_array(graph->arena, int, graph->nodes.count)};
-    pj_each (snapshot, graph->snapshots) {
+    return (writer){.f = f,
+                    .landing = landing,
+                    .local = pj_new_array(graph->arena, pj_value, graph->nodes.count),
+                    .stamps = pj_new_array(graph->arena, int, graph->nodes.count)};
+}
+
+void pj_leave_here(pj_fragment_state *f, const pj_snapshot *snapshot, LLVMValueRef exit_id)
+{
+    pj_landing here = {.dominator = f->block, .time = f->time};
+    writer w = new_writer(f, &here);
+    write_values(&w, snapshot->values.items, snapshot->values.count);
+    LLVMBuildRet(f->e.builder, exit_id);
+}
+
+void pj_emit_landings(pj_fragment_state *f)
+{
+    writer w = new_writer(f, NULL);
+    pj_each (snapshot, f->graph->snapshots) {
         w.landing = &f->landings[(*snapshot)->id];
         if (!w.landing->block)
             continue;

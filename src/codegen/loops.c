@@ -1,11 +1,13 @@
 /* Polling in loops. Work is counted down from a budget, in units of about one instruction. A
- * counted innermost loop is cut into strips instead, so that its own test is the only one. */
+ * counted innermost loop is cut into strips instead, so that its own test is the only one, and
+ * checks on its counter are made once for each strip. */
 #include <stdlib.h>
 
 #include "src/codegen/arithmetic.h"
 #include "src/codegen/vectorise.h"
 
-enum { BUDGET = 1 << 18, CALL_WEIGHT = 64, MAX_STEP = 1 << 20 };
+enum { BUDGET = 1 << 18, CALL_WEIGHT = 64, MAX_STEP = 1 << 20, FEW_ROUNDS = 8 };
+enum { STRIP_MULTIPLE = 64 }; /* of rounds, so that only a loop's last strip has a remainder */
 
 void pj_start_budget(pj_fragment_state *f)
 {
@@ -115,33 +117,122 @@ static uint64_t longest_distance(const pj_fragment_state *f, const pj_loop *loop
     return high->high < low->low ? 0 : (uint64_t)high->high - (uint64_t)low->low;
 }
 
+static LLVMValueRef comes_before(pj_fragment_state *f, const pj_loop *loop, LLVMValueRef counter,
+                                 LLVMValueRef stop)
+{
+    return LLVMBuildICmp(f->e.builder, loop->step > 0 ? LLVMIntSLT : LLVMIntSGT, counter, stop, "");
+}
+
+/* Checks a whole strip at once, and branches to the block of `exit_id`, a phi, if that fails. */
+static void hoist_check(pj_affine *a, const pj_node *check, LLVMValueRef exit_id)
+{
+    pj_fragment_state *f = a->f;
+    LLVMValueRef holds = pj_holds_throughout(a, check->args[0], true);
+    if (!holds)
+        return;
+    pj_exit early = *check->exit;
+    early.snapshot = poll_of(a->loop->header)->exit->snapshot;
+    LLVMValueRef id = pj_i64(&f->e, pj_exit_new(f->graph, early)->id);
+    LLVMAddIncoming(exit_id, &id, &a->prologue, 1);
+    a->prologue = pj_emit_block(&f->e, "hoisted");
+    pj_emit_biased_branch(&f->e, holds, a->prologue, LLVMGetInstructionParent(exit_id),
+                          a->prologue);
+    LLVMPositionBuilderAtEnd(f->e.builder, a->prologue);
+    f->hoisted[check->id] = true;
+}
+
+/* Hoists the checks that every round reaches, so that failing early is failing for certain. */
+static void hoist_checks(pj_affine *a, LLVMValueRef exit_id)
+{
+    pj_each (each, a->f->graph->blocks) {
+        const pj_block *block = *each;
+        if (block->loop != a->loop || block == a->loop->header)
+            continue;
+        for (int i = 0; i < block->nodes.count && pj_runs_every_round(a, block); i++) {
+            const pj_node *node = block->nodes.items[i];
+            if (node->op == PJ_OP_CHECK && node->exit->kind == PJ_EXIT_REPLAY)
+                hoist_check(a, node, exit_id);
+        }
+        for (int i = 0; i < pj_target_count(block); i++)
+            if (block->targets[i]->loop != a->loop || block->targets[i]->ending == PJ_LEAVE)
+                return;
+    }
+}
+
+/* A strip in which a check fails is halved, until the round that fails is the next. */
+static void emit_retreat(pj_affine *a, LLVMValueRef exit_id, LLVMBasicBlockRef retry)
+{
+    pj_fragment_state *f = a->f;
+    pj_emitter *e = &f->e;
+    const pj_block *header = a->loop->header;
+    LLVMBasicBlockRef leave = pj_emit_block(e, "exit");
+    LLVMValueRef half = LLVMBuildLShr(e->builder, a->rounds, pj_i64(e, 1), "");
+    LLVMValueRef distance = LLVMBuildMul(e->builder, half, pj_i64(e, a->loop->step), "");
+    LLVMValueRef counter = pj_read_param(f, a->loop->counter).parts[PJ_REAL];
+    LLVMBuildStore(e->builder, LLVMBuildAdd(e->builder, counter, distance, ""),
+                   f->strips[header->id].stop);
+    LLVMBuildCondBr(e->builder, LLVMBuildIsNull(e->builder, half, ""), leave, retry);
+    LLVMPositionBuilderAtEnd(e->builder, leave);
+    pj_each (param, header->params)
+        pj_define(f, *param, pj_read_param(f, *param));
+    pj_leave_here(f, poll_of(header)->exit->snapshot, exit_id);
+}
+
+/* What runs once for a strip that has any rounds: hoisted checks, and the vector loop. */
+static void emit_prologue(pj_fragment_state *f, const pj_loop *loop)
+{
+    pj_emitter *e = &f->e;
+    pj_strip *strip = &f->strips[loop->header->id];
+    LLVMBasicBlockRef start = LLVMGetInsertBlock(e->builder), retreat = pj_emit_block(e, "retreat");
+    LLVMValueRef stop = LLVMBuildLoad2(e->builder, pj_int_type(e, 64), strip->stop, "");
+    pj_affine affine = pj_affine_start(f, loop, stop);
+    LLVMPositionBuilderAtEnd(e->builder, retreat);
+    LLVMValueRef exit_id = LLVMBuildPhi(e->builder, pj_int_type(e, 64), "");
+    LLVMPositionBuilderAtEnd(e->builder, start);
+    hoist_checks(&affine, exit_id);
+    if (LLVMCountIncoming(exit_id)) {
+        LLVMPositionBuilderAtEnd(e->builder, retreat);
+        emit_retreat(&affine, exit_id, start);
+    } else {
+        LLVMDeleteBasicBlock(retreat);
+    }
+    LLVMPositionBuilderAtEnd(e->builder, affine.prologue);
+    strip->vectorised = !f->graph->careful && pj_vectorise(&affine, stop);
+}
+
 void pj_enter_loop(pj_fragment_state *f, const pj_loop *loop)
 {
     if (!suits_strips(f, loop))
         return;
     pj_emitter *e = &f->e;
+    LLVMBuilderRef builder = e->builder;
     pj_strip *strip = &f->strips[loop->header->id];
     int64_t weight = weight_of(f, loop), pace = llabs(loop->step);
-    int64_t length = (BUDGET / weight / PJ_STRIP_MULTIPLE + 1) * PJ_STRIP_MULTIPLE * pace;
     strip->start = pj_emit_block(e, "strip");
     pj_emit_rejoin(e, strip->start);
-
+    if (longest_distance(f, loop) <= (uint64_t)(FEW_ROUNDS * pace)) {
+        spend(f, pj_i64(e, FEW_ROUNDS * weight));
+        return;
+    }
     LLVMValueRef counter = pj_read_param(f, loop->counter).parts[PJ_REAL];
-    LLVMValueRef stop = pj_fragment_scalar(f, loop->limit).real;
-    if (longest_distance(f, loop) > (uint64_t)length) {
-        LLVMValueRef reach[] = {counter, pj_i64(e, loop->step > 0 ? length : -length)};
-        LLVMValueRef ends[] = {pj_emit_intrinsic(e, "llvm.sadd.sat", 2, reach), stop};
-        strip->stop = stop =
-            pj_emit_intrinsic(e, loop->step > 0 ? "llvm.smin" : "llvm.smax", 2, ends);
-    }
-    if (loop->parent) {
-        LLVMValueRef distance[] = {loop->step > 0 ? LLVMBuildSub(e->builder, stop, counter, "")
-                                                  : LLVMBuildSub(e->builder, counter, stop, ""),
-                                   pj_i64(e, length)};
-        spend(f, LLVMBuildMul(e->builder, pj_emit_intrinsic(e, "llvm.umin", 2, distance),
-                              pj_i64(e, (weight + pace - 1) / pace), ""));
-    }
-    strip->vectorised = !f->graph->careful && pj_vectorise(f, loop, stop);
+    LLVMValueRef limit = pj_fragment_scalar(f, loop->limit).real;
+    LLVMBasicBlockRef runs = pj_emit_block(e, "runs");
+    strip->stop = pj_emit_alloca(e, pj_int_type(e, 64));
+    LLVMBuildStore(builder, limit, strip->stop);
+    LLVMBuildCondBr(builder, comes_before(f, loop, counter, limit), runs,
+                    f->blocks[loop->header->id]);
+
+    LLVMPositionBuilderAtEnd(builder, runs);
+    LLVMOpcode advance = loop->step > 0 ? LLVMAdd : LLVMSub;
+    LLVMValueRef distances[] = {
+        loop->step > 0 ? LLVMBuildSub(builder, limit, counter, "")
+                       : LLVMBuildSub(builder, counter, limit, ""),
+        pj_i64(e, (BUDGET / weight / STRIP_MULTIPLE + 1) * STRIP_MULTIPLE * pace)};
+    LLVMValueRef distance = pj_emit_intrinsic(e, "llvm.umin", 2, distances);
+    LLVMBuildStore(builder, LLVMBuildBinOp(builder, advance, counter, distance, ""), strip->stop);
+    spend(f, LLVMBuildMul(builder, distance, pj_i64(e, (weight + pace - 1) / pace), ""));
+    pj_emit_rejoin(e, pj_emit_block(e, "prologue"));
+    emit_prologue(f, loop);
 }
 
 void pj_emit_strip_test(pj_fragment_state *f, const pj_block *header)
@@ -151,9 +242,8 @@ void pj_emit_strip_test(pj_fragment_state *f, const pj_block *header)
     const pj_strip *strip = &f->strips[header->id];
     LLVMBasicBlockRef pause = pj_emit_block(e, "pause"), poll = pj_emit_block(e, "poll");
     LLVMBasicBlockRef after = f->blocks[header->targets[1]->id];
-    LLVMValueRef goes_on =
-        LLVMBuildICmp(e->builder, loop->step > 0 ? LLVMIntSLT : LLVMIntSGT,
-                      pj_fragment_scalar(f, loop->counter).real, strip->stop, "");
+    LLVMValueRef stop = LLVMBuildLoad2(e->builder, pj_int_type(e, 64), strip->stop, "");
+    LLVMValueRef goes_on = comes_before(f, loop, pj_fragment_scalar(f, loop->counter).real, stop);
     LLVMBuildCondBr(e->builder, goes_on, f->blocks[header->targets[0]->id], pause);
     LLVMPositionBuilderAtEnd(e->builder, pause);
     pj_emit_biased_branch(e, pj_fragment_scalar(f, header->condition).real, poll, after, after);

@@ -56,6 +56,10 @@ static bool needs_no_call(const pj_node *node)
     case PJ_PRIM_SIGN:
     case PJ_PRIM_SQRT:
     case PJ_PRIM_CLIP:
+    case PJ_PRIM_LESS:
+    case PJ_PRIM_LESS_EQUAL:
+    case PJ_PRIM_GREATER:
+    case PJ_PRIM_GREATER_EQUAL:
         return !pj_is_complex(dtype);
     default:
         return true;

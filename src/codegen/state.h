@@ -5,8 +5,6 @@
 #include "src/codegen/lifetimes.h"
 #include "src/codegen/schedule.h"
 
-enum { PJ_STRIP_MULTIPLE = 64 }; /* of rounds, so that only a loop's last strip has a remainder */
-
 enum { PJ_REAL, PJ_IMAG };
 /* An object has only an owner. `whole` says that an array is its owner, and not a view of it. */
 enum { PJ_OWNER, PJ_DATA, PJ_WHOLE, PJ_PART_COUNT };
@@ -34,7 +32,7 @@ typedef struct {
 /* A counted innermost loop runs in strips, and polls between them. */
 typedef struct {
     LLVMBasicBlockRef start;
-    LLVMValueRef stop; /* where the counter ends the strip; NULL if there is only ever one */
+    LLVMValueRef stop; /* the address of where the counter ends; NULL if the loop is short */
     bool vectorised;
 } pj_strip;
 
@@ -52,6 +50,7 @@ struct pj_fragment_state {
     LLVMBasicBlockRef *blocks;
     pj_landing *landings; /* by snapshot */
     pj_strip *strips;     /* by header */
+    bool *hoisted;        /* by node: a check that has been made for a whole strip */
     PJ_VEC(pj_untested) untested;
 
     LLVMValueRef budget;        /* the address of the work that may be done before the next poll */
@@ -88,6 +87,8 @@ void pj_pass_references(pj_fragment_state *f, const pj_block *block);
 void pj_take_exit(pj_fragment_state *f, const pj_exit *exit);
 /* Writes a call's arguments to `out`. */
 void pj_write_arguments(pj_fragment_state *f, const pj_node *call);
+/* Returns the int64 `exit_id` from here, with the snapshot's values as they are now. */
+void pj_leave_here(pj_fragment_state *f, const pj_snapshot *snapshot, LLVMValueRef exit_id);
 void pj_emit_landings(pj_fragment_state *f);
 
 /* scalars.c */

@@ -1,6 +1,5 @@
 #include "src/codegen/vectorise.h"
 
-#include "src/codegen/affine.h"
 #include "src/codegen/arithmetic.h"
 
 /* Terms and totals this small cannot make a sum overflow within one strip. */
@@ -23,7 +22,8 @@ typedef struct {
 typedef struct {
     pj_fragment_state *f;
     pj_emitter *e;
-    pj_affine affine;
+    pj_affine *affine;
+    LLVMValueRef assumptions; /* an i1 in the prologue: whether the vector loop may run */
     int width;
     bool failed;
     LLVMBasicBlockRef done; /* where the scalar loop takes over */
@@ -56,6 +56,15 @@ static void give_up_if(vectoriser *v, LLVMValueRef lanes)
     LLVMPositionBuilderAtEnd(v->e->builder, next);
 }
 
+/* The condition is computed in the prologue. */
+static void assume(vectoriser *v, LLVMValueRef condition)
+{
+    LLVMBasicBlockRef current = LLVMGetInsertBlock(v->e->builder);
+    LLVMPositionBuilderAtEnd(v->e->builder, v->affine->prologue);
+    v->assumptions = LLVMBuildAnd(v->e->builder, condition, v->assumptions, "");
+    LLVMPositionBuilderAtEnd(v->e->builder, current);
+}
+
 static LLVMValueRef exceeds(pj_emitter *e, LLVMValueRef value, int bits)
 {
     LLVMValueRef half = pj_int_constant(LLVMTypeOf(value), (int64_t)1 << bits);
@@ -82,9 +91,9 @@ static vector start_total(vectoriser *v, const pj_node *param)
         return refuse(v, param);
     LLVMValueRef sum = v->sums[pj_param_position(param)] = pj_emit_alloca(e, type);
     LLVMBasicBlockRef current = LLVMGetInsertBlock(e->builder);
-    LLVMPositionBuilderAtEnd(e->builder, v->affine.prologue);
+    LLVMPositionBuilderAtEnd(e->builder, v->affine->prologue);
     LLVMValueRef large = exceeds(e, pj_read_param(v->f, param).parts[PJ_REAL], TOTAL_BITS);
-    pj_require(&v->affine, LLVMBuildNot(e->builder, large, ""));
+    assume(v, LLVMBuildNot(e->builder, large, ""));
     LLVMBuildStore(e->builder, LLVMConstNull(type), sum);
     LLVMPositionBuilderAtEnd(e->builder, current);
     return (vector){{PJ_I64, v->width, LLVMBuildLoad2(e->builder, type, sum, ""), NULL}, param};
@@ -150,13 +159,13 @@ static vector compute(vectoriser *v, const pj_node *node)
     int64_t slope = 0;
     if (node->sort != PJ_SCALAR)
         return refuse(v, node);
-    if (pj_is_invariant(&v->affine, node))
+    if (pj_is_invariant(v->affine, node))
         return (vector){pj_emit_broadcast(e, pj_fragment_scalar(v->f, node), v->width), NULL};
     if (node->op != PJ_OP_PARAM)
         return map(v, node);
-    if (!pj_slope_of(&v->affine, node, &slope))
+    if (!pj_slope_of(v->affine, node, &slope))
         return start_total(v, node);
-    LLVMValueRef first = pj_emit_splat(e, pj_value_in(&v->affine, node, PJ_THIS_ROUND), v->width);
+    LLVMValueRef first = pj_emit_splat(e, pj_value_in(v->affine, node, PJ_THIS_ROUND), v->width);
     LLVMValueRef steps = pj_lane_numbers(e, 64, 0, slope, v->width);
     return (vector){{PJ_I64, v->width, LLVMBuildAdd(e->builder, first, steps, ""), NULL}, NULL};
 }
@@ -176,7 +185,7 @@ static int64_t item_size(const access *a)
 static LLVMValueRef address_in(vectoriser *v, const pj_node *node, pj_round round)
 {
     return pj_emit_offset(v->e, pj_fragment_data(v->f, node->args[0]),
-                          pj_value_in(&v->affine, node->args[1], round));
+                          pj_value_in(v->affine, node->args[1], round));
 }
 
 static void emit_access(vectoriser *v, const pj_node *node)
@@ -184,8 +193,8 @@ static void emit_access(vectoriser *v, const pj_node *node)
     pj_emitter *e = v->e;
     access a = {.node = node, .mask = v->mask};
     bool stores = node->op == PJ_OP_STORE;
-    if (!pj_is_invariant(&v->affine, node->args[0]) ||
-        !pj_slope_of(&v->affine, node->args[1], &a.stride) ||
+    if (!pj_is_invariant(v->affine, node->args[0]) ||
+        !pj_slope_of(v->affine, node->args[1], &a.stride) ||
         (a.stride != item_size(&a) && (stores || a.stride != 0)) ||
         v->accesses.count == MAX_ACCESSES) {
         v->failed = true;
@@ -220,15 +229,14 @@ static void require_independent(vectoriser *v, const access *store, const access
     LLVMValueRef below = pj_i64(e, follows ? store->stride : 0),
                  above = pj_i64(e, store->stride * v->width);
     if (store->stride != other->stride) {
-        below = LLVMBuildMul(builder, v->affine.rounds, pj_i64(e, store->stride), "");
+        below = LLVMBuildMul(builder, v->affine->rounds, pj_i64(e, store->stride), "");
         above = other->stride
-                    ? LLVMBuildMul(builder, v->affine.rounds, pj_i64(e, other->stride), "")
+                    ? LLVMBuildMul(builder, v->affine->rounds, pj_i64(e, other->stride), "")
                     : pj_i64(e, item_size(other));
     }
     LLVMValueRef low =
         LLVMBuildICmp(builder, LLVMIntSLE, gap, LLVMBuildNeg(builder, below, ""), "");
-    pj_require(&v->affine,
-               LLVMBuildOr(builder, low, LLVMBuildICmp(builder, LLVMIntSGE, gap, above, ""), ""));
+    assume(v, LLVMBuildOr(builder, low, LLVMBuildICmp(builder, LLVMIntSGE, gap, above, ""), ""));
 }
 
 static void require_independence(vectoriser *v)
@@ -245,8 +253,11 @@ static void require_independence(vectoriser *v)
 
 static void give_up_unless(vectoriser *v, const pj_node *condition, bool value)
 {
-    if (!v->mask && pj_assume(&v->affine, condition, value))
+    LLVMValueRef holds = v->mask ? NULL : pj_holds_throughout(v->affine, condition, value);
+    if (holds) {
+        assume(v, holds);
         return;
+    }
     LLVMValueRef lanes = lanes_of(v, condition).real;
     give_up_if(v, masked(v, value ? LLVMBuildNot(v->e->builder, lanes, "") : lanes));
 }
@@ -274,7 +285,7 @@ static void emit_with_site(vectoriser *v, const pj_node *node)
 
 static void emit_node(vectoriser *v, const pj_node *node)
 {
-    if (pj_floats(node) || node->op == PJ_OP_POLL)
+    if (pj_floats(node) || node->op == PJ_OP_POLL || v->f->hoisted[node->id])
         return;
     if (node->op == PJ_OP_LOAD || node->op == PJ_OP_STORE)
         emit_access(v, node);
@@ -322,7 +333,7 @@ static void emit_branch(vectoriser *v, const pj_block *block)
 
 static void emit_block(vectoriser *v, const pj_block *block)
 {
-    v->mask = pj_runs_every_round(&v->affine, block) ? NULL : v->masks[block->id];
+    v->mask = pj_runs_every_round(v->affine, block) ? NULL : v->masks[block->id];
     v->untested.count = 0;
     for (int i = 0; i < block->nodes.count && !v->failed; i++)
         emit_node(v, block->nodes.items[i]);
@@ -345,7 +356,7 @@ static pj_value next_value(vectoriser *v, const pj_node *param, vector next)
     pj_emitter *e = v->e;
     pj_value value = pj_read_param(v->f, param);
     int64_t slope = 0;
-    if (pj_slope_of(&v->affine, param, &slope)) {
+    if (pj_slope_of(v->affine, param, &slope)) {
         value.parts[PJ_REAL] =
             LLVMBuildAdd(e->builder, value.parts[PJ_REAL], pj_i64(e, slope * v->width), "");
     } else if (next.total != (v->vectors[param->id].lanes.real ? param : NULL)) {
@@ -365,7 +376,7 @@ static pj_value next_value(vectoriser *v, const pj_node *param, vector next)
 
 static void commit(vectoriser *v)
 {
-    const pj_nodes *params = &v->affine.loop->header->params;
+    const pj_nodes *params = v->affine->loop->header->params;
     pj_value *values = pj_new_array(v->f->graph->arena, pj_value, params->count);
     for (int i = 0; i < params->count; i++)
         values[i] = next_value(v, params->items[i], v->next[i]);
@@ -382,7 +393,7 @@ static void commit(vectoriser *v)
 static void finish_sums(vectoriser *v)
 {
     pj_emitter *e = v->e;
-    const pj_nodes *params = &v->affine.loop->header->params;
+    const pj_nodes *params = v->affine->loop->header->params;
     for (int i = 0; i < params->count; i++) {
         if (!v->sums[i])
             continue;
@@ -416,12 +427,12 @@ static int choose_width(const pj_fragment_state *f, const pj_loop *loop)
 /* Emits the loop's body, and returns the block in which it ends. */
 static LLVMBasicBlockRef emit_body(vectoriser *v, LLVMBasicBlockRef body)
 {
-    const pj_loop *loop = v->affine.loop;
+    const pj_loop *loop = v->affine->loop;
     LLVMPositionBuilderAtEnd(v->e->builder, body);
     pj_each (block, v->f->graph->blocks)
         if (!v->failed && (*block)->loop == loop && (*block)->ending != PJ_LEAVE)
             emit_block(v, *block);
-    v->failed |= v->affine.latches.count == 0;
+    v->failed |= v->affine->latches.count == 0;
     if (!v->failed)
         commit(v);
     return LLVMGetInsertBlock(v->e->builder);
@@ -436,13 +447,17 @@ static LLVMValueRef has_group(vectoriser *v, const pj_loop *loop, LLVMValueRef s
                         loop->step * v->width);
 }
 
-bool pj_vectorise(pj_fragment_state *f, const pj_loop *loop, LLVMValueRef stop)
+bool pj_vectorise(pj_affine *affine, LLVMValueRef stop)
 {
+    pj_fragment_state *f = affine->f;
+    const pj_loop *loop = affine->loop;
     pj_emitter *e = &f->e;
     pj_arena *arena = f->graph->arena;
     int param_count = loop->header->params.count;
     vectoriser v = {.f = f,
                     .e = e,
+                    .affine = affine,
+                    .assumptions = pj_int_constant(pj_int_type(e, 1), 1),
                     .width = choose_width(f, loop),
                     .done = pj_emit_block(e, "vectors_done"),
                     .vectors = pj_new_array(arena, vector, f->graph->nodes.count),
@@ -451,8 +466,7 @@ bool pj_vectorise(pj_fragment_state *f, const pj_loop *loop, LLVMValueRef stop)
                     .masks = pj_new_array(arena, LLVMValueRef, f->graph->blocks.count)};
     LLVMBasicBlockRef before = LLVMGetInsertBlock(e->builder), after = pj_emit_block(e, "scalars");
     LLVMBasicBlockRef prologue = pj_emit_block(e, "prologue"), body = pj_emit_block(e, "vector");
-    LLVMPositionBuilderAtEnd(e->builder, prologue);
-    v.affine = pj_affine_start(f, loop, stop);
+    affine->prologue = prologue;
 
     e->inline_math = true;
     LLVMPositionBuilderAtEnd(e->builder, emit_body(&v, body));
@@ -463,18 +477,14 @@ bool pj_vectorise(pj_fragment_state *f, const pj_loop *loop, LLVMValueRef stop)
     LLVMBuildBr(e->builder, after);
     LLVMPositionBuilderAtEnd(e->builder, prologue);
     require_independence(&v);
-    LLVMBuildCondBr(e->builder, v.affine.assumptions, body, after);
+    LLVMBuildCondBr(e->builder, v.assumptions, body, after);
 
     /* What was emitted before a refusal is left for LLVM to remove. */
     LLVMPositionBuilderAtEnd(e->builder, before);
-    LLVMValueRef counter = pj_read_param(f, loop->counter).parts[PJ_REAL];
-    LLVMValueRef runs =
-        LLVMBuildICmp(e->builder, loop->step > 0 ? LLVMIntSLT : LLVMIntSGT, counter, stop, "");
     if (v.failed)
         LLVMBuildBr(e->builder, after);
     else
-        LLVMBuildCondBr(e->builder, LLVMBuildAnd(e->builder, runs, has_group(&v, loop, stop), ""),
-                        prologue, after);
+        LLVMBuildCondBr(e->builder, has_group(&v, loop, stop), prologue, after);
     LLVMPositionBuilderAtEnd(e->builder, after);
     return !v.failed;
 }

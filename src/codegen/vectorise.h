@@ -5,7 +5,7 @@
  * scalar loop, which follows it in any case, to run what is left of the strip. */
 #pragma once
 
-#include "src/codegen/state.h"
+#include "src/codegen/affine.h"
 
 /* Emits a vector loop where the builder stands, if the loop allows one. */
-bool pj_vectorise(pj_fragment_state *f, const pj_loop *loop, LLVMValueRef stop);
+bool pj_vectorise(pj_affine *affine, LLVMValueRef stop);
