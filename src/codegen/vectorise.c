@@ -376,7 +376,7 @@ static pj_value next_value(vectoriser *v, const pj_node *param, vector next)
 
 static void commit(vectoriser *v)
 {
-    const pj_nodes *params = v->affine->loop->header->params;
+    const pj_nodes *params = &v->affine->loop->header->params;
     pj_value *values = pj_new_array(v->f->graph->arena, pj_value, params->count);
     for (int i = 0; i < params->count; i++)
         values[i] = next_value(v, params->items[i], v->next[i]);
@@ -393,7 +393,7 @@ static void commit(vectoriser *v)
 static void finish_sums(vectoriser *v)
 {
     pj_emitter *e = v->e;
-    const pj_nodes *params = v->affine->loop->header->params;
+    const pj_nodes *params = &v->affine->loop->header->params;
     for (int i = 0; i < params->count; i++) {
         if (!v->sums[i])
             continue;
