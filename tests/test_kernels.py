@@ -123,6 +123,14 @@ def test_extremes_find_the_first_nan(dtype, axis):
     assert_same(lambda x: (x.max(axis), x.min(axis), x.argmax(axis), x.argmin(axis)), x)
 
 
+@pytest.mark.parametrize("where", [0, 9000, 2_999_999, None])
+def test_any_and_all_may_stop_early(where):
+    x = np.zeros((2, 3_000_000))
+    if where is not None:
+        x[1, where] = 1
+    assert_same(lambda x: ((x > 0).any(), (x[:, 1:] == 0).all(), x.any(1)), x)
+
+
 def test_ties_go_to_the_first_across_tasks():
     x = np.full(6_000_000, -1.0)
     x[[1_234_567, 5_000_000]] = -0.0
@@ -279,6 +287,27 @@ def test_an_event_is_blamed_on_its_own_operation():
     assert pijit.stats(jitted)["python_calls"] == 0
 
 
+def test_an_ignored_event_is_not_blamed_on_an_assignment():
+    def f(out, x):
+        with np.errstate(invalid="ignore"):
+            ratio = x / x
+        out[:] = ratio * x
+
+    assert_same(f, np.ones(100), np.arange(100.0))
+
+
+@pytest.mark.parametrize("shape", [(3,), (6,), (4, 4), (5, 3)], ids=str)
+@pytest.mark.parametrize("start", [1.0, 0.0, 1e200, np.nan])
+def test_small_arrays_in_a_loop(shape, start):
+    def f(x, y):
+        for _ in range(3):
+            y = np.sqrt(y * y) + x / x.max()
+            x += np.where(y > 0, 1 / y, 2)
+        return y
+
+    assert_same(f, np.full(shape, start), np.full(shape, start))
+
+
 def test_a_raising_errstate_stops_before_the_write():
     def f(out, x):
         out[:] = 1 / x
@@ -303,7 +332,7 @@ def test_a_raising_errstate_stops_before_the_write():
     ids=str,
 )
 def test_matrix_products(dtype, shapes):
-    a, b = (abs(whole_numbers(shape, dtype, math.prod(shape))).astype(dtype) for shape in shapes)
+    a, b = ((whole_numbers(shape, dtype, math.prod(shape)) + 4).astype(dtype) for shape in shapes)
     assert_same(lambda a, b: (a + a) @ b, a, b)
 
 

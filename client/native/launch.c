@@ -7,9 +7,9 @@
 #include "protocol/target.h"
 
 /* Amounts of work, in the picoseconds of pj_launch's cost. */
-static const int64_t LONG_WORK = 30000000;    /* worth releasing the GIL for */
-static const int64_t THREAD_WORK = 60000000;  /* worth waking a thread for */
-static const int64_t PART_WORK = 15000000;    /* the least for a part of a reduction */
+static const int64_t LONG_WORK = 20000000;    /* worth releasing the GIL for */
+static const int64_t THREAD_WORK = 25000000;  /* worth waking a thread for */
+static const int64_t PART_WORK = 6000000;     /* the least for a part of a reduction */
 static const int64_t WAVE_WORK = 20000000000; /* for each thread, between looks for signals */
 
 enum {
@@ -18,7 +18,8 @@ enum {
     MAX_PARTS = 128,
     MIN_PART_DEPTH = 32, /* of a kernel with columns, which must spill them all */
     WIDE_COLUMNS = 4096, /* enough for a task to stream through memory */
-    SQUARE_ROWS = 512,
+    CROSSED_ROWS = 512,
+    CROSSED_POINTS = CROSSED_ROWS * PJ_COLUMN_STEP,
 };
 
 /* A reduction's depth is cut into parts, which spill their accumulators. How many depends on sizes
@@ -42,7 +43,7 @@ static int64_t work_of(const pj_launch *launch)
 static void plan_parts(const pj_launch *launch, int64_t work, plan *p)
 {
     p->parts = 1;
-    if (!launch->partial_bytes || work < THREAD_WORK)
+    if (!launch->partial_bytes || work < 2 * THREAD_WORK)
         return;
     int64_t independent = launch->rows * pj_divide_up(launch->columns, WIDE_COLUMNS);
     int64_t most = launch->columns > 1 ? launch->depth / MIN_PART_DEPTH : launch->depth;
@@ -65,7 +66,8 @@ static plan plan_pieces(const pj_launch *launch, int64_t work, int threads)
         pieces = pj_clamp(pieces, (int64_t)threads * PIECES_PER_THREAD, INT64_MAX);
     int64_t points = pj_divide_up(launch->rows * launch->columns, pj_divide_up(pieces, p.parts));
     if (launch->flags & PJ_LAUNCH_CROSSED && launch->columns > PJ_COLUMN_STEP)
-        p.grid = pj_grid_of(launch, SQUARE_ROWS, PJ_COLUMN_STEP);
+        p.grid = pj_grid_of(launch, CROSSED_ROWS,
+                            CROSSED_POINTS / pj_clamp(launch->rows, 1, CROSSED_ROWS));
     else if (launch->depth > 1 && launch->columns > 1)
         p.grid = pj_grid_in_order(launch, pj_clamp(points, WIDE_COLUMNS / 4, INT64_MAX));
     else

@@ -1,4 +1,6 @@
 /* Turns a finished group into a KERNEL node: what it stores, which terms count, and its loops. */
+#include <string.h>
+
 #include "src/fuse/group.h"
 #include "src/graph/scalar.h"
 
@@ -32,13 +34,27 @@ static void put_target_last(pj_group *group)
     pj_push(group->graph->arena, &group->kernel.terms, target);
 }
 
-static pj_term *first_equal_read(const pj_kernel *kernel, pj_term *read)
+static bool same_operation(const pj_term *a, const pj_term *b)
 {
-    pj_each (term, kernel->terms)
-        if ((*term)->kind == PJ_TERM_READ && (*term)->per_row == read->per_row &&
-            pj_same_elements(*term, read))
-            return *term;
-    return read;
+    const pj_node *x = a->node;
+    const pj_node *y = b->node;
+    bool same = x->op == y->op && x->prim == y->prim && a->args.count == b->args.count &&
+                (x->prim != PJ_PRIM_UFUNC || strcmp(x->ufunc, y->ufunc) == 0) &&
+                (x->site ? x->site->events : 0) == (y->site ? y->site->events : 0);
+    for (int i = 0; same && i < a->args.count; i++)
+        same = a->args.items[i] == b->args.items[i] &&
+               (i >= x->arg_count || x->args[i]->sort == y->args[i]->sort);
+    return same;
+}
+
+static bool same_term(const pj_term *a, const pj_term *b)
+{
+    if (a->kind != b->kind || a->dtype != b->dtype || a->per_row != b->per_row)
+        return false;
+    if (a->kind == PJ_TERM_READ)
+        return pj_same_elements(a, b);
+    return a->kind == PJ_TERM_SCALAR ? a->node == b->node
+                                     : pj_term_is_operation(a) && same_operation(a, b);
 }
 
 static void number_terms(const pj_kernel *kernel)
@@ -47,22 +63,35 @@ static void number_terms(const pj_kernel *kernel)
         kernel->terms.items[i]->id = i;
 }
 
-static void drop_needless_terms(pj_group *group)
+/* Of two equal operations, the first reports the events of both. */
+static void merge_equal_terms(pj_arena *arena, pj_kernel *kernel)
 {
-    pj_kernel *kernel = &group->kernel;
     pj_terms *terms = &kernel->terms;
-    bool *needed = pj_new_array(group->graph->arena, bool, terms->count);
+    pj_term **first = pj_new_array(arena, pj_term *, terms->count);
+    number_terms(kernel);
+    int kept = 0;
+    for (int i = 0; i < terms->count; i++) {
+        pj_term *term = terms->items[i];
+        pj_each (arg, term->args)
+            *arg = first[(*arg)->id];
+        for (int k = 0; k < kept && !first[i]; k++)
+            first[i] = same_term(terms->items[k], term) ? terms->items[k] : NULL;
+        if (!first[i])
+            first[i] = terms->items[kept++] = term;
+    }
+    terms->count = kept;
+}
+
+static void drop_needless_terms(pj_arena *arena, pj_kernel *kernel)
+{
+    pj_terms *terms = &kernel->terms;
+    bool *needed = pj_new_array(arena, bool, terms->count);
     number_terms(kernel);
     for (int i = terms->count - 1; i >= 0; i--) {
-        pj_term *term = terms->items[i];
+        const pj_term *term = terms->items[i];
         needed[i] |= term->kind == PJ_TERM_WRITE || pj_term_site(term);
-        if (!needed[i])
-            continue;
-        pj_each (arg, term->args) {
-            if ((*arg)->kind == PJ_TERM_READ)
-                *arg = first_equal_read(kernel, *arg);
-            needed[(*arg)->id] = true;
-        }
+        pj_each (arg, term->args)
+            needed[(*arg)->id] |= needed[i];
     }
     int kept = 0;
     for (int i = 0; i < terms->count; i++)
@@ -181,7 +210,8 @@ pj_node *pj_group_close(pj_group *group)
     store_members(group);
     if (group->kernel.target)
         put_target_last(group);
-    drop_needless_terms(group);
+    merge_equal_terms(group->graph->arena, &group->kernel);
+    drop_needless_terms(group->graph->arena, &group->kernel);
     if (group->kernel.terms.count == 0)
         return NULL;
     arrange_loops(group);

@@ -1,7 +1,5 @@
 #include "src/codegen/kernel/body.h"
 
-#include "src/codegen/kernel/events.h"
-
 void pj_set_field(pj_emitter *e, LLVMValueRef record, size_t offset, LLVMValueRef value)
 {
     LLVMBuildStore(e->builder, value, pj_emit_offset(e, record, pj_i64(e, (int64_t)offset)));
@@ -50,15 +48,15 @@ static pj_task_values whole_task(pj_emitter *e, const pj_launch_values *launch)
                             .scratch = scratch ? pj_emit_stack_buffer(e, scratch) : NULL};
 }
 
-void pj_body_begin(pj_body *body, pj_fragment_state *f, const pj_node *node,
-                   const pj_launch_values *launch, bool in_place)
+void pj_body_begin(pj_body *body, const pj_events *events, const pj_launch_values *launch,
+                   bool in_place)
 {
-    pj_emitter *outer = pj_fragment_emitter(f);
-    *body = (pj_body){.fragment = f, .node = node, .sink = pj_open_sink(outer, node->kernel)};
+    pj_emitter *outer = pj_fragment_emitter(events->fragment);
+    *body = (pj_body){.events = events};
     pj_emitter *e = &body->function.emitter;
     if (in_place) {
         *e = *outer;
-        e->sink = body->sink;
+        e->sink = events->sink;
         body->task = whole_task(e, launch);
         return;
     }
@@ -68,9 +66,9 @@ void pj_body_begin(pj_body *body, pj_fragment_state *f, const pj_node *node,
     body->arguments = LLVMGetParam(e->function, 0);
     body->task = read_task(e, LLVMGetParam(e->function, 1), launch);
     e->run = pj_body_import(body, outer->run);
-    e->watches_flags = launch->flags & PJ_LAUNCH_EVENTS;
-    e->sink = body->sink;
-    e->sink.words = pj_body_import(body, body->sink.words);
+    e->watches_flags = events->reads_flags;
+    e->sink = events->sink;
+    e->sink.words = pj_body_import(body, events->sink.words);
 }
 
 LLVMValueRef pj_body_import(pj_body *body, LLVMValueRef value)
@@ -107,8 +105,9 @@ static LLVMValueRef emit_launch(pj_emitter *e, const pj_body *body, const pj_lau
     pj_set_field(e, record, offsetof(pj_launch, columns), launch->columns);
     pj_set_field(e, record, offsetof(pj_launch, depth), launch->depth);
     pj_set_field(e, record, offsetof(pj_launch, cost), launch->cost);
-    pj_set_field(e, record, offsetof(pj_launch, flags),
-                 pj_i64(e, launch->flags | (body->node->commits ? PJ_LAUNCH_COMMITS : 0)));
+    int64_t flags = launch->flags | (body->events->node->commits ? PJ_LAUNCH_COMMITS : 0) |
+                    (body->events->reads_flags ? PJ_LAUNCH_EVENTS : 0);
+    pj_set_field(e, record, offsetof(pj_launch, flags), pj_i64(e, flags));
     pj_set_field(e, record, offsetof(pj_launch, scratch_bytes), launch->scratch_bytes);
     pj_set_field(e, record, offsetof(pj_launch, partial_bytes), launch->partial_bytes);
     pj_set_field(e, record, offsetof(pj_launch, overlap),
@@ -118,15 +117,15 @@ static LLVMValueRef emit_launch(pj_emitter *e, const pj_body *body, const pj_lau
 
 void pj_body_end(pj_body *body, const pj_launch_values *launch)
 {
-    pj_emitter *e = pj_fragment_emitter(body->fragment);
+    pj_emitter *e = pj_fragment_emitter(body->events->fragment);
     LLVMValueRef status = pj_i64(e, 0);
     if (body->arguments) {
         LLVMBuildRetVoid(e->builder);
         pj_emit_function_end(&body->function);
         status = emit_launch(e, body, launch);
     }
-    pj_close_sink(body->fragment, body->node, &body->sink, status);
+    pj_events_close(body->events, status);
     LLVMValueRef points = pj_times(e, pj_times(e, launch->rows, launch->columns), launch->depth);
     LLVMValueRef work = pj_times(e, points, launch->cost);
-    pj_fragment_spend(body->fragment, LLVMBuildLShr(e->builder, work, pj_i64(e, 8), ""));
+    pj_fragment_spend(body->events->fragment, LLVMBuildLShr(e->builder, work, pj_i64(e, 8), ""));
 }

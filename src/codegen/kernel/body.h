@@ -2,13 +2,11 @@
 #pragma once
 
 #include "protocol/launch.h"
-#include "src/codegen/fragment.h"
+#include "src/codegen/kernel/events.h"
 #include "src/codegen/kernel/nest.h"
 
 typedef struct {
-    pj_fragment_state *fragment;
-    const pj_node *node;
-    pj_event_sink sink;
+    const pj_events *events;
     pj_function function; /* its emitter is the one to use, in either case */
     pj_task_values task;
 
@@ -24,8 +22,8 @@ typedef struct {
 } pj_launch_values;
 
 /* Starts a body for this launch, in the fragment if `in_place`, where its extents are constants. */
-void pj_body_begin(pj_body *body, pj_fragment_state *f, const pj_node *node,
-                   const pj_launch_values *launch, bool in_place);
+void pj_body_begin(pj_body *body, const pj_events *events, const pj_launch_values *launch,
+                   bool in_place);
 /* A value of the fragment, for use in the body. Call it before the body's first branch. */
 LLVMValueRef pj_body_import(pj_body *body, LLVMValueRef value);
 /* Goes back to the fragment, runs the body and acts on its events. */

@@ -101,8 +101,6 @@ static pj_launch_values describe_launch(pj_emitter *e, const pj_nest *n)
         else if (axis > s->row_rank && pj_is_reduced(kernel, axis))
             launch.cost = pj_times(e, launch.cost, n->sizes[axis]);
     }
-    if (pj_kernel_raises_flags(kernel) && (e->graph->careful || !e->graph->track_fp))
-        launch.flags |= PJ_LAUNCH_EVENTS;
     return launch;
 }
 
@@ -120,10 +118,14 @@ void pj_emit_kernel(pj_fragment_state *f, const pj_node *node)
     fetch_operands(f, kernel, &nest);
     pj_launch_values launch = describe_launch(e, &nest);
 
+    bool is_one_vector =
+        kernel->rank == 1 && !kernel->reduced && pj_is_known(launch.columns, schedule.width);
+    pj_events events = pj_events_open(f, node, !schedule.is_small, !node->commits || is_one_vector);
     pj_body body;
-    pj_body_begin(&body, f, node, &launch, schedule.is_small);
+    pj_body_begin(&body, &events, &launch, schedule.is_small);
     import_operands(&body, kernel, &nest);
     nest.e = &body.function.emitter;
+    nest.events = &events;
     nest.task = body.task;
     pj_emit_nest(&nest);
     pj_body_end(&body, &launch);

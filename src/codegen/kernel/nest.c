@@ -54,6 +54,18 @@ static pj_terms folds_of(const pj_nest *n, int phase)
     return folds;
 }
 
+static void stop_if_decided(const pj_nest *n, LLVMBasicBlockRef end)
+{
+    pj_emitter *e = n->e;
+    const pj_term *fold = n->schedule->decider;
+    LLVMValueRef start = pj_fold_identity(e, fold, true, n->schedule->width).parts[0].real;
+    LLVMValueRef changed =
+        LLVMBuildXor(e->builder, pj_tally_get(n, fold, NULL).parts[0].real, start, "");
+    LLVMBasicBlockRef undecided = pj_emit_block(e, "undecided");
+    LLVMBuildCondBr(e->builder, pj_emit_any(e, changed), end, undecided);
+    LLVMPositionBuilderAtEnd(e->builder, undecided);
+}
+
 /* Goes once over the reduced axes of a row. A tile is set aside only when another follows, so a
  * short row never touches the cascade. */
 static void sweep_row(pj_nest *n, int phase, const pj_terms *folds)
@@ -81,8 +93,12 @@ static void sweep_row(pj_nest *n, int phase, const pj_terms *folds)
         pj_end_if(e, join);
     }
     pj_emit_steps(n, phase, each.range);
+    LLVMBasicBlockRef end = pj_emit_block(e, "swept");
+    if (n->schedule->decider)
+        stop_if_decided(n, end);
     pj_end_for(e, &each.counter);
     end_for_depth(n, loops);
+    pj_emit_rejoin(e, end);
 
     pj_each (sum, sums) {
         LLVMValueRef done[] = {LLVMBuildLoad2(e->builder, word, counter, ""), pj_i64(e, 0)};

@@ -1,6 +1,7 @@
 /* The loops of one kernel, under construction. */
 #pragma once
 
+#include "src/codegen/kernel/events.h"
 #include "src/codegen/kernel/fold.h"
 #include "src/codegen/kernel/schedule.h"
 
@@ -26,6 +27,7 @@ typedef struct {
 typedef struct {
     pj_emitter *e;
     const pj_schedule *schedule;
+    const pj_events *events;
     pj_task_values task;
     LLVMValueRef sizes[PJ_MAX_RANK];
     pj_operand *operands; /* by term id */

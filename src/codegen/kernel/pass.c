@@ -84,7 +84,7 @@ static bool belongs(const pass *p, const pj_term *term)
 {
     const pj_slot *slot = slot_of(p->nest, term);
     bool per_row = term->per_row && term->kind != PJ_TERM_FOLD;
-    if (term->phase != p->phase || per_row != p->per_row || slot->applied)
+    if (term->phase != p->phase || per_row != p->per_row || slot->applied || slot->bypassed)
         return false;
     if (!per_row && slot->step != p->step)
         return false;
@@ -193,10 +193,15 @@ static void compute(pass *p)
         operands_of(p, term, args);
         p->values[term->id] = pj_emit_watched_map(p->e, term->node, args);
     }
-    pj_each (term, p->nest->schedule->kernel->terms)
-        if (p->e->watches_flags && slot_of(p->nest, *term)->kept && p->values[(*term)->id].real &&
-            (*term)->phase == p->phase)
-            pj_emit_keep(p->e, p->values[(*term)->id]);
+    pj_each (term, p->nest->schedule->kernel->terms) {
+        pj_lanes value = p->values[(*term)->id];
+        if (!value.real || (*term)->phase != p->phase)
+            continue;
+        if (p->e->watches_flags && slot_of(p->nest, *term)->kept)
+            pj_emit_keep(p->e, value);
+        if (p->nest->events->screened[(*term)->id])
+            pj_leave_to_track(p->nest->events, pj_any_not_finite(p->e, value));
+    }
 }
 
 static void accumulate(const pass *p, const pj_term *fold, const pj_window *window)
@@ -272,7 +277,7 @@ static run run_in_memory(const pj_nest *n, const pj_term *term, LLVMValueRef pos
 {
     pj_emitter *e = n->e;
     int size = pj_dtypes[term->dtype].size;
-    if (term->kind == PJ_TERM_READ) {
+    if (pj_term_has_strides(term) && term->kind != PJ_TERM_POSITION) {
         run along = run_of(n, term);
         return (run){element_of(e, along, position), along.stride};
     }
@@ -287,9 +292,10 @@ static void apply(const pj_nest *n, const pj_term *term, pj_range range)
 {
     LLVMValueRef pointers[MAX_OPERANDS + 1];
     LLVMValueRef strides[MAX_OPERANDS + 1];
+    const pj_term *result = slot_of(n, term)->direct ? slot_of(n, term)->direct : term;
     for (int i = 0; i <= term->args.count; i++) {
         run along =
-            run_in_memory(n, i < term->args.count ? term->args.items[i] : term, range.begin);
+            run_in_memory(n, i < term->args.count ? term->args.items[i] : result, range.begin);
         pointers[i] = along.start;
         strides[i] = along.stride;
     }

@@ -168,11 +168,15 @@ static LLVMValueRef multiply_inline(pj_emitter *e, product p)
     return p.node->site && pj_is_inexact(dtype) ? pj_cell_get(e, &suspect).real : NULL;
 }
 
-static void multiply_small(pj_emitter *e, const product *p)
+static void multiply_small(pj_emitter *e, const pj_events *events, const product *p)
 {
     LLVMValueRef suspect = multiply_inline(e, *p);
     if (!suspect)
         return;
+    if (events->tracking == PJ_BY_SCREEN) {
+        pj_leave_to_track(events, suspect);
+        return;
+    }
     LLVMBasicBlockRef join = pj_emit_rarely(e, suspect);
     call_numpy(e, p, p->batch_rank);
     pj_emit_rejoin(e, join);
@@ -203,8 +207,10 @@ void pj_emit_product(pj_fragment_state *f, const pj_node *node)
     int row_rank = small || p.batch_rank == 0 ? p.batch_rank : p.batch_rank - 1;
     pj_launch_values launch = describe_launch(pj_fragment_emitter(f), &p, row_rank, small);
 
+    bool in_place = small && p.batch_rank == 0;
+    pj_events events = pj_events_open(f, node, !in_place, in_place);
     pj_body body;
-    pj_body_begin(&body, f, node, &launch, small && p.batch_rank == 0);
+    pj_body_begin(&body, &events, &launch, in_place);
     import_product(&body, &p);
     pj_emitter *e = &body.function.emitter;
     LLVMValueRef indices[PJ_MAX_RANK];
@@ -215,7 +221,7 @@ void pj_emit_product(pj_fragment_state *f, const pj_node *node)
             m->data =
                 pj_emit_offset(e, m->data, pj_times(e, indices[axis], m->batch_strides[axis]));
     if (small)
-        multiply_small(e, &p);
+        multiply_small(e, &events, &p);
     else
         call_numpy(e, &p, row_rank);
     pj_end_for(e, &rows);

@@ -7,13 +7,15 @@
 
 enum {
     SMALL_POINTS = 128,
-    SMALL_WIDTH = 16,     /* a small kernel takes a run of this length as one vector */
-    LIGHT_WORK = 16,      /* in additions: below this, loop overhead and latency matter */
-    STRIDED_WIDTH = 4,    /* for light work, where wider vectors only add shuffles */
-    VECTORS_PER_SUM = 16, /* as many additions in a row as NumPy's pairwise sum makes */
-    APPLY_TILE = 512,
+    SMALL_WIDTH = 16,      /* a small kernel takes a run of this length as one vector */
+    LIGHT_WORK = 16,       /* in additions: below this, loop overhead and latency matter */
+    STRIDED_WIDTH = 4,     /* for light work, where wider vectors only add shuffles */
+    VECTORS_PER_SUM = 16,  /* as many additions in a row as NumPy's pairwise sum makes */
+    VECTORS_PER_LOOK = 64, /* at whether an `any` or `all` is decided */
+    APPLY_TILE = 1024,
     COLUMN_TILE = 2048,
-    PICOSECONDS_PER_BYTE = 12, /* moved, or added */
+    PICOSECONDS_PER_BYTE = 7, /* moved, or added */
+    PICOSECONDS_PER_RUN = 1500,
 };
 
 static bool is_small(const pj_emitter *e, const pj_kernel *kernel)
@@ -71,6 +73,24 @@ static bool crosses_passes(const pj_schedule *s, const pj_term *value, const pj_
            (value->phase != user->phase || s->slots[value->id].step != s->slots[user->id].step);
 }
 
+static void bypass_lines(pj_schedule *s, pj_arena *arena)
+{
+    const pj_terms *terms = &s->kernel->terms;
+    int *users = pj_new_array(arena, int, terms->count);
+    pj_each (user, *terms)
+        pj_each (arg, (*user)->args)
+            users[(*arg)->id]++;
+    pj_each (write, *terms) {
+        if ((*write)->kind != PJ_TERM_WRITE || *write == s->kernel->target)
+            continue;
+        int value = (*write)->args.items[0]->id;
+        if (s->slots[value].applied && users[value] == 1) {
+            s->slots[value].direct = *write;
+            s->slots[(*write)->id].bypassed = true;
+        }
+    }
+}
+
 static void assign_lines(pj_schedule *s, pj_arena *arena)
 {
     const pj_terms *terms = &s->kernel->terms;
@@ -90,7 +110,7 @@ static void assign_lines(pj_schedule *s, pj_arena *arena)
         if (term->kind == PJ_TERM_FOLD) {
             slot->partial = s->partial_bytes;
             s->partial_bytes += pj_fold_bytes(term, s->across);
-        } else if (waits[term->id] || slot->applied) {
+        } else if (waits[term->id] || (slot->applied && !slot->direct)) {
             slot->line = s->line_bytes;
             s->line_bytes += pj_dtypes[term->dtype].size;
         }
@@ -134,6 +154,20 @@ static profile profile_of(const pj_schedule *s)
     return p;
 }
 
+static const pj_term *find_decider(const pj_schedule *s)
+{
+    const pj_term *found = NULL;
+    pj_each (each, s->kernel->terms) {
+        const pj_term *term = *each;
+        if (term->kind == PJ_TERM_FOLD && (found || term->dtype != PJ_BOOL))
+            return NULL;
+        if (!term->per_row && (term->kind == PJ_TERM_WRITE || pj_term_site(term)))
+            return NULL;
+        found = term->kind == PJ_TERM_FOLD ? term : found;
+    }
+    return s->across && s->phases == 1 && !s->is_small ? found : NULL;
+}
+
 static int choose_width(const pj_emitter *e, const pj_schedule *s, const profile *p)
 {
     const pj_node *size = s->kernel->sizes[s->inner];
@@ -144,6 +178,8 @@ static int choose_width(const pj_emitter *e, const pj_schedule *s, const profile
     int width = e->target->vector_bytes / p->widest;
     /* A lone axis may be any length on the next call; an inner one rarely changes much. */
     bool is_bounded = pj_is_const(size) || (s->kernel->rank > 1 && size->has_example);
+    if (p->work <= LIGHT_WORK && p->strided && is_bounded && size->example < 2 * STRIDED_WIDTH)
+        return 1;
     if (p->work <= LIGHT_WORK && p->strided)
         width = width < STRIDED_WIDTH ? width : STRIDED_WIDTH;
     else if (p->work <= LIGHT_WORK && width < PJ_COLUMN_STEP &&
@@ -163,6 +199,8 @@ static int choose_tile(const pj_schedule *s, const profile *p)
         return VECTORS_PER_SUM * s->width * (s->steps > 1 ? 2 : 1);
     if (s->steps > 1)
         return APPLY_TILE;
+    if (s->decider)
+        return VECTORS_PER_LOOK * s->width;
     return s->kernel->reduced && !s->across ? COLUMN_TILE : 0;
 }
 
@@ -177,12 +215,17 @@ pj_schedule pj_schedule_kernel(const pj_emitter *e, const pj_kernel *kernel)
     while (s.row_rank < s.inner && !pj_is_reduced(kernel, s.row_rank))
         s.row_rank++;
     assign_steps(&s);
+    bypass_lines(&s, e->graph->arena);
     assign_lines(&s, e->graph->arena);
     profile p = profile_of(&s);
+    s.decider = find_decider(&s);
     s.width = choose_width(e, &s, &p);
     s.tile = choose_tile(&s, &p);
     s.divisible = kernel->reduced && s.phases == 1 && !p.sequential && !s.is_small;
     s.cost = PICOSECONDS_PER_BYTE * (p.bytes + (p.work + p.applied_work) * p.widest / 4);
+    const pj_node *run = kernel->sizes[s.inner];
+    if (kernel->rank > 1 && run->has_example && run->example > 0)
+        s.cost += (int)(PICOSECONDS_PER_RUN / run->example);
     pj_each (term, kernel->terms)
         s.crossed |= !kernel->reduced && s.row_rank > 0 && is_strided(&s, *term) &&
                      pj_is_value((*term)->strides[s.inner - 1], pj_dtypes[(*term)->dtype].size);
