@@ -30,7 +30,7 @@ test_with() {
     base=$(interpreter "$1" "$folder/base")
     python="$folder/venv/bin/python"
     [ -x "$python" ] || "$base" -m venv "$folder/venv"
-    "$python" -m pip install --quiet --disable-pip-version-check "$2" bytecode pytest
+    "$python" -m pip install --quiet --disable-pip-version-check "$2" pytest
     cmake -S . -B "$folder/build" -G Ninja -DPIJIT_TESTS=OFF -DPython_EXECUTABLE="$python" >/dev/null
     cmake --build "$folder/build" --target _native -- --quiet
     PYTHONPATH="$folder/build/python" "$python" -m pytest -q -m portable
