@@ -131,6 +131,24 @@ def test_any_and_all_may_stop_early(where):
     assert_same(lambda x: ((x > 0).any(), (x[:, 1:] == 0).all(), x.any(1)), x)
 
 
+@pytest.mark.parametrize("dtype", ["?", "u1", "i2", "f4", "f8"])
+def test_positions_in_long_rows(dtype):
+    def spiked(n):
+        x = np.zeros((2, n), dtype)
+        x[0, n - 1] = x[1, [n * 2 // 3, n - 1]] = 1
+        return (x,)
+
+    for_each_size(lambda x: (x.argmax(1), x.argmin(1), x[1].argmax()), spiked, [100, *LENGTHS])
+
+
+@pytest.mark.parametrize("columns", [2, 3])
+def test_costly_functions_of_short_rows(columns):
+    def f(x, w):
+        return np.tan(x[:, 1:] / 4), np.exp(x * w).sum(1), np.log(x.max(0) + w), np.exp(x).max(0)
+
+    assert_same(f, uniform((5001, columns)), uniform(columns), ulps=8)
+
+
 def test_ties_go_to_the_first_across_tasks():
     x = np.full(6_000_000, -1.0)
     x[[1_234_567, 5_000_000]] = -0.0

@@ -4,6 +4,8 @@
 #include "src/fuse/group.h"
 #include "src/graph/scalar.h"
 
+enum { SHORT_RUN = 4, LONG_RUN = 64 };
+
 static bool is_zero_fill(const pj_term *term)
 {
     return term->kind == PJ_TERM_SCALAR && pj_is_value(term->node, 0) && term->node->bits[1] == 0;
@@ -160,6 +162,43 @@ static void move_kept_axes_out(pj_kernel *kernel)
     select_axes(kernel, axes, count);
 }
 
+static bool is_costly(const pj_term *term)
+{
+    switch (term->kind == PJ_TERM_MAP ? term->node->prim : PJ_PRIM_COPY) {
+    case PJ_PRIM_UFUNC:
+    case PJ_PRIM_POWER:
+    case PJ_PRIM_EXP:
+    case PJ_PRIM_LOG:
+    case PJ_PRIM_SIN:
+    case PJ_PRIM_COS:
+    case PJ_PRIM_TANH:
+        return true;
+    default:
+        return false;
+    }
+}
+
+/* For costly arithmetic, full vectors of scattered elements beat short ones of adjacent ones. */
+static void turn_short_runs(pj_kernel *kernel)
+{
+    int inner = kernel->rank - 1;
+    if (inner == 0 || !kernel->sizes[inner]->has_example ||
+        kernel->sizes[inner]->example > SHORT_RUN)
+        return;
+    const pj_node *outer = kernel->sizes[inner - 1];
+    bool pays = false;
+    pj_each (term, kernel->terms) {
+        if ((*term)->phase > 0)
+            return;
+        pays |= is_costly(*term) && (!outer->has_example || outer->example >= LONG_RUN);
+    }
+    int axes[PJ_MAX_RANK];
+    for (int axis = 0; axis <= inner; axis++)
+        axes[axis] = axis < inner - 1 ? axis : 2 * inner - 1 - axis;
+    if (pays)
+        select_axes(kernel, axes, kernel->rank);
+}
+
 static void arrange_loops(pj_group *group)
 {
     pj_kernel *kernel = &group->kernel;
@@ -167,6 +206,7 @@ static void arrange_loops(pj_group *group)
         kernel->sizes[kernel->rank++] = pj_int(group->graph, 1);
     select_axes(kernel, group->order, kernel->rank);
     collapse_axes(group->graph, kernel);
+    turn_short_runs(kernel);
     move_kept_axes_out(kernel);
     collapse_axes(group->graph, kernel);
 }

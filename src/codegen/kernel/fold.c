@@ -3,7 +3,7 @@
 #include "src/codegen/kernel/events.h"
 #include "src/codegen/prim.h"
 
-static bool finds_position(const pj_term *fold)
+bool pj_fold_finds_position(const pj_term *fold)
 {
     return fold->node->op == PJ_OP_ARG_REDUCE;
 }
@@ -24,7 +24,7 @@ static pj_dtype tally_dtype(const pj_term *fold, bool across)
 {
     static const pj_dtype keys[] = {[PJ_F16] = PJ_I16, [PJ_F32] = PJ_I32, [PJ_F64] = PJ_I64};
     pj_dtype dtype = element_dtype(fold);
-    if (pj_is_float(dtype) && is_extremum(fold) && (across || finds_position(fold)))
+    if (pj_is_float(dtype) && is_extremum(fold) && (across || pj_fold_finds_position(fold)))
         return keys[dtype];
     return dtype == PJ_F16 && across ? PJ_F32 : dtype;
 }
@@ -41,7 +41,7 @@ static pj_prim prim_of(const pj_term *fold, pj_dtype held)
 
 int pj_fold_bytes(const pj_term *fold, bool across)
 {
-    return pj_dtypes[tally_dtype(fold, across)].size + (finds_position(fold) ? 8 : 0);
+    return pj_dtypes[tally_dtype(fold, across)].size + (pj_fold_finds_position(fold) ? 8 : 0);
 }
 
 bool pj_fold_is_sequential(const pj_term *fold, bool across)
@@ -96,7 +96,7 @@ pj_tally pj_fold_identity(pj_emitter *e, const pj_term *fold, bool across, int w
     pj_node position = {.op = PJ_OP_CONST, .dtype = PJ_I64};
     value.bits[0] = (int64_t)identity_bits(prim_of(fold, value.dtype), value.dtype);
     return (pj_tally){
-        finds_position(fold) ? 2 : 1,
+        pj_fold_finds_position(fold) ? 2 : 1,
         {pj_constant_lanes(e, &value, width), pj_constant_lanes(e, &position, width)}};
 }
 
@@ -146,12 +146,13 @@ pj_tally pj_fold_enter(pj_emitter *e, const pj_term *fold, bool across, const pj
     if (is_keyed(fold, held)) {
         LLVMValueRef bits =
             LLVMBuildBitCast(e->builder, value.real, pj_lanes_type(e, held, value.width), "");
-        value.real = finds_position(fold) ? tying_key(e, fold, bits) : exact_key(e, fold, bits);
+        value.real =
+            pj_fold_finds_position(fold) ? tying_key(e, fold, bits) : exact_key(e, fold, bits);
         value.dtype = held;
     } else if (held != value.dtype) {
         value = pj_emit_prim(e, PJ_PRIM_CAST, held, &value);
     }
-    return finds_position(fold) ? (pj_tally){2, {value, args[1]}} : (pj_tally){1, {value}};
+    return pj_fold_finds_position(fold) ? (pj_tally){2, {value, args[1]}} : (pj_tally){1, {value}};
 }
 
 static LLVMValueRef holds(pj_emitter *e, pj_prim prim, pj_lanes a, pj_lanes b)
@@ -165,7 +166,7 @@ pj_tally pj_fold_combine(pj_emitter *e, const pj_term *fold, pj_tally a, pj_tall
     pj_prim prim = prim_of(fold, values[0].dtype);
     a.parts[0] = pj_emit_prim(e, prim, values[0].dtype, values);
     pj_watch(e, fold->node->site, prim, 2, values, a.parts[0]);
-    if (!finds_position(fold))
+    if (!pj_fold_finds_position(fold))
         return a;
     pj_prim beats = prim == PJ_PRIM_MAXIMUM ? PJ_PRIM_GREATER : PJ_PRIM_LESS;
     LLVMValueRef wins = holds(e, beats, values[1], values[0]);

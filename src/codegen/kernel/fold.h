@@ -10,6 +10,7 @@ typedef struct {
     pj_lanes parts[2];
 } pj_tally;
 
+bool pj_fold_finds_position(const pj_term *fold);
 /* `across` says whether a fold runs across lanes, rather than in each lane by itself. */
 int pj_fold_bytes(const pj_term *fold, bool across);
 /* Whether the order of NumPy's own loop must be kept. */

@@ -93,6 +93,9 @@ static void sweep_row(pj_nest *n, int phase, const pj_terms *folds)
         pj_end_if(e, join);
     }
     pj_emit_steps(n, phase, each.range);
+    pj_each (fold, *folds)
+        if (pj_tally_numbers_vectors(n, *fold))
+            pj_tally_end_tile(n, *fold);
     LLVMBasicBlockRef end = pj_emit_block(e, "swept");
     if (n->schedule->decider)
         stop_if_decided(n, end);
@@ -121,8 +124,8 @@ static void emit_phase_across(pj_nest *n, int phase)
     pj_tally *totals = pj_new_array(e->graph->arena, pj_tally, folds.count);
     for (int i = 0; i < folds.count; i++) {
         const pj_term *fold = folds.items[i];
-        totals[i] = pj_tally_add_partials(n, fold, NULL,
-                                          pj_fold_lanes(e, fold, pj_tally_get(n, fold, NULL)));
+        totals[i] =
+            pj_tally_add_partials(n, fold, NULL, pj_fold_lanes(e, fold, pj_tally_total(n, fold)));
     }
     LLVMBasicBlockRef next = unless_spilling(n);
     for (int i = 0; i < folds.count; i++)

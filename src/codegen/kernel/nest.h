@@ -21,6 +21,7 @@ typedef struct {
     pj_lanes value; /* SCALAR; or, once computed, a `per_row` term of a kernel that folds across */
 
     pj_cell tally[2];     /* FOLD across lanes */
+    pj_cell best[2];      /* and, if it numbers vectors, what the tiles before this one gave */
     LLVMValueRef cascade; /* and, for a sum, its tallies of 1, 2, 4 and more tiles */
 } pj_operand;
 

@@ -209,6 +209,8 @@ static void accumulate(const pass *p, const pj_term *fold, const pj_window *wind
     bool across = p->nest->schedule->across;
     pj_lanes args[MAX_OPERANDS];
     operands_of(p, fold, args);
+    if (pj_tally_numbers_vectors(p->nest, fold))
+        args[1] = pj_vector_number(p->nest, fold, p->position);
     pj_tally more = pj_fold_enter(p->e, fold, across, args);
     if (across && window->count)
         more.parts[0] = pj_choose(p->e, window->mask, more.parts[0],

@@ -7,11 +7,13 @@
 
 enum {
     SMALL_POINTS = 128,
-    SMALL_WIDTH = 16,      /* a small kernel takes a run of this length as one vector */
-    LIGHT_WORK = 16,       /* in additions: below this, loop overhead and latency matter */
-    STRIDED_WIDTH = 4,     /* for light work, where wider vectors only add shuffles */
-    VECTORS_PER_SUM = 16,  /* as many additions in a row as NumPy's pairwise sum makes */
-    VECTORS_PER_LOOK = 64, /* at whether an `any` or `all` is decided */
+    SMALL_WIDTH = 16,         /* a small kernel takes a run of this length as one vector */
+    LIGHT_WORK = 16,          /* in additions: below this, loop overhead and latency matter */
+    STRIDED_WIDTH = 4,        /* for light work, where wider vectors only add shuffles */
+    VECTORS_PER_SUM = 16,     /* as many additions in a row as NumPy's pairwise sum makes */
+    VECTORS_PER_LOOK = 64,    /* at whether an `any` or `all` is decided */
+    VECTORS_PER_SEARCH = 256, /* numbered in a byte */
+    LONG_SEARCH = 64,
     APPLY_TILE = 1024,
     COLUMN_TILE = 2048,
     PICOSECONDS_PER_BYTE = 7, /* moved, or added */
@@ -143,7 +145,9 @@ static profile profile_of(const pj_schedule *s)
         }
         if (term->per_row && s->across)
             continue;
-        if (term->kind != PJ_TERM_SCALAR && computed_size(term->dtype) > p.widest)
+        bool is_held =
+            term->kind != PJ_TERM_SCALAR && !(term->kind == PJ_TERM_POSITION && s->numbers_vectors);
+        if (is_held && computed_size(term->dtype) > p.widest)
             p.widest = computed_size(term->dtype);
         if (term->kind == PJ_TERM_MAP)
             *(s->slots[term->id].applied ? &p.applied_work : &p.work) += pj_map_cost(term->node);
@@ -168,6 +172,22 @@ static const pj_term *find_decider(const pj_schedule *s)
     return s->across && s->phases == 1 && !s->is_small ? found : NULL;
 }
 
+/* A lone axis may be any length on the next call; an inner one rarely changes much. */
+static bool runs_are_below(const pj_schedule *s, int length)
+{
+    const pj_node *size = s->kernel->sizes[s->inner];
+    return (pj_is_const(size) || (s->kernel->rank > 1 && size->has_example)) &&
+           size->example < length;
+}
+
+static bool numbers_vectors(const pj_schedule *s)
+{
+    bool searches = false;
+    pj_each (term, s->kernel->terms)
+        searches |= (*term)->kind == PJ_TERM_FOLD && pj_fold_finds_position(*term);
+    return searches && s->across && !s->is_small && !runs_are_below(s, LONG_SEARCH);
+}
+
 static int choose_width(const pj_emitter *e, const pj_schedule *s, const profile *p)
 {
     const pj_node *size = s->kernel->sizes[s->inner];
@@ -176,14 +196,11 @@ static int choose_width(const pj_emitter *e, const pj_schedule *s, const profile
     if (s->is_small && size->bits[0] <= SMALL_WIDTH)
         return (int)size->bits[0];
     int width = e->target->vector_bytes / p->widest;
-    /* A lone axis may be any length on the next call; an inner one rarely changes much. */
-    bool is_bounded = pj_is_const(size) || (s->kernel->rank > 1 && size->has_example);
-    if (p->work <= LIGHT_WORK && p->strided && is_bounded && size->example < 2 * STRIDED_WIDTH)
+    if (p->work <= LIGHT_WORK && p->strided && runs_are_below(s, 2 * STRIDED_WIDTH))
         return 1;
     if (p->work <= LIGHT_WORK && p->strided)
         width = width < STRIDED_WIDTH ? width : STRIDED_WIDTH;
-    else if (p->work <= LIGHT_WORK && width < PJ_COLUMN_STEP &&
-             (!is_bounded || size->example >= 4 * (int64_t)width))
+    else if (p->work <= LIGHT_WORK && width < PJ_COLUMN_STEP && !runs_are_below(s, 4 * width))
         width *= 2;
     while (pj_is_const(size) && width > 1 && width / 2 >= size->bits[0])
         width /= 2;
@@ -197,6 +214,8 @@ static int choose_tile(const pj_schedule *s, const profile *p)
         return 0;
     if (p->sums && !(pj_is_const(size) && size->bits[0] <= s->width && s->row_rank == s->inner))
         return VECTORS_PER_SUM * s->width * (s->steps > 1 ? 2 : 1);
+    if (s->numbers_vectors)
+        return VECTORS_PER_SEARCH * s->width;
     if (s->steps > 1)
         return APPLY_TILE;
     if (s->decider)
@@ -217,6 +236,7 @@ pj_schedule pj_schedule_kernel(const pj_emitter *e, const pj_kernel *kernel)
     assign_steps(&s);
     bypass_lines(&s, e->graph->arena);
     assign_lines(&s, e->graph->arena);
+    s.numbers_vectors = numbers_vectors(&s);
     profile p = profile_of(&s);
     s.decider = find_decider(&s);
     s.width = choose_width(e, &s, &p);

@@ -27,7 +27,10 @@ typedef struct {
     bool is_small;          /* emitted in place, without the launcher */
     bool divisible;         /* tasks may share the reduced axes between them */
     const pj_term *decider; /* an `any` or `all` that is all that a row is read for */
-    bool crossed;           /* see PJ_LAUNCH_CROSSED */
+    /* Within a tile, an arg-reduction notes only which vector won, in lanes as narrow as its keys.
+     */
+    bool numbers_vectors;
+    bool crossed; /* see PJ_LAUNCH_CROSSED */
     int width;
     int tile; /* elements that go through all steps together, or 0 for a whole run */
     int phases, steps;

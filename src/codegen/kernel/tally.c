@@ -113,9 +113,33 @@ static void set_cells(pj_emitter *e, const pj_cell *cells, pj_tally tally)
         pj_cell_set(e, &cells[i], tally.parts[i]);
 }
 
-static pj_tally identity(const pj_nest *n, const pj_term *fold)
+bool pj_tally_numbers_vectors(const pj_nest *n, const pj_term *fold)
+{
+    return n->schedule->numbers_vectors && pj_fold_finds_position(fold);
+}
+
+static pj_tally wide_identity(const pj_nest *n, const pj_term *fold)
 {
     return pj_fold_identity(n->e, fold, n->schedule->across, n->schedule->width);
+}
+
+pj_lanes pj_vector_number(const pj_nest *n, const pj_term *fold, LLVMValueRef position)
+{
+    static const pj_dtype by_size[] = {[1] = PJ_U8, [2] = PJ_U16, [4] = PJ_U32, [8] = PJ_U64};
+    pj_emitter *e = n->e;
+    pj_dtype dtype = by_size[pj_dtypes[fold->args.items[0]->dtype].size];
+    LLVMValueRef number = LLVMBuildUDiv(e->builder, pj_minus(e, position, n->line_start),
+                                        pj_i64(e, n->schedule->width), "");
+    number = LLVMBuildTruncOrBitCast(e->builder, number, pj_lanes_type(e, dtype, 1), "");
+    return pj_emit_broadcast(e, (pj_lanes){dtype, 1, number, NULL}, n->schedule->width);
+}
+
+static pj_tally identity(const pj_nest *n, const pj_term *fold)
+{
+    pj_tally tally = wide_identity(n, fold);
+    if (pj_tally_numbers_vectors(n, fold))
+        tally.parts[1] = pj_vector_number(n, fold, n->line_start);
+    return tally;
 }
 
 static int64_t level_bytes(const pj_nest *n, const pj_term *fold)
@@ -128,6 +152,10 @@ void pj_tally_declare(pj_nest *n, const pj_term *fold)
     pj_operand *operand = &n->operands[fold->id];
     new_cells(n->e, operand->tally, identity(n, fold));
     set_cells(n->e, operand->tally, identity(n, fold));
+    if (pj_tally_numbers_vectors(n, fold)) {
+        new_cells(n->e, operand->best, wide_identity(n, fold));
+        set_cells(n->e, operand->best, wide_identity(n, fold));
+    }
     if (n->schedule->tile && pj_fold_cascades(fold))
         operand->cascade = pj_emit_stack_buffer(n->e, CASCADE_LEVELS * level_bytes(n, fold));
 }
@@ -145,6 +173,28 @@ void pj_tally_set(const pj_nest *n, const pj_term *fold, LLVMValueRef position, 
         set_cells(n->e, n->operands[fold->id].tally, tally);
     else
         store_tally(n->e, tally, tally_shelf(n, fold, position));
+}
+
+pj_tally pj_tally_total(const pj_nest *n, const pj_term *fold)
+{
+    const pj_operand *operand = &n->operands[fold->id];
+    return get_cells(n->e, pj_tally_numbers_vectors(n, fold) ? operand->best : operand->tally,
+                     wide_identity(n, fold));
+}
+
+void pj_tally_end_tile(const pj_nest *n, const pj_term *fold)
+{
+    pj_emitter *e = n->e;
+    int width = n->schedule->width;
+    pj_tally tile = pj_tally_get(n, fold, NULL);
+    LLVMTypeRef type = pj_lanes_type(e, PJ_I64, width);
+    LLVMValueRef numbers = LLVMBuildZExtOrBitCast(e->builder, tile.parts[1].real, type, "");
+    tile.parts[1] = pj_positions(e, &(pj_window){.width = width}, n->line_start, pj_i64(e, 1));
+    tile.parts[1].real =
+        pj_plus(e, tile.parts[1].real, pj_times(e, numbers, pj_int_constant(type, width)));
+    set_cells(e, n->operands[fold->id].best,
+              pj_fold_combine(e, fold, pj_tally_total(n, fold), tile, true));
+    pj_tally_set(n, fold, NULL, identity(n, fold));
 }
 
 pj_tally pj_tally_add_partials(const pj_nest *n, const pj_term *fold, LLVMValueRef position,

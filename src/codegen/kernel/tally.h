@@ -22,6 +22,14 @@ pj_tally pj_tally_add_partials(const pj_nest *n, const pj_term *fold, LLVMValueR
                                pj_tally tally);
 void pj_tally_spill(const pj_nest *n, const pj_term *fold, LLVMValueRef position, pj_tally tally);
 
+/* Whether the accumulator holds the numbers of a tile's vectors in place of positions. */
+bool pj_tally_numbers_vectors(const pj_nest *n, const pj_term *fold);
+pj_lanes pj_vector_number(const pj_nest *n, const pj_term *fold, LLVMValueRef position);
+/* Moves such an accumulator on to the next tile. */
+void pj_tally_end_tile(const pj_nest *n, const pj_term *fold);
+/* What a fold across lanes has found in a whole row, still in lanes. */
+pj_tally pj_tally_total(const pj_nest *n, const pj_term *fold);
+
 /* A pairwise sum of tiles. The first sets the accumulator aside after tile number `tiles`, counting
  * from 1, and clears it; the second adds back all that so many tiles have set aside. */
 void pj_cascade_push(const pj_nest *n, const pj_term *fold, LLVMValueRef tiles);
