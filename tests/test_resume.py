@@ -20,6 +20,8 @@ from resume_programs import CALLS
 from pijit._bytecode import instructions, variables
 from pijit._resume import CALLER, FINISH, REPLAY, STEP, THROW
 
+pytestmark = pytest.mark.portable
+
 ROOT = Path(__file__).parent.parent
 NULL = ...
 
