@@ -1,4 +1,4 @@
-"""Fused loops against NumPy: dtypes, layouts, axes, edges of vectors and tasks, overlap, threads."""
+"""Fused loops against NumPy: dtypes, layouts, axes, edges of vectors, overlap and threads."""
 
 import math
 import os

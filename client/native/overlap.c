@@ -7,8 +7,9 @@
 #include <string.h>
 
 enum {
-    BLOCK_BYTES = 64 * 1024,
+    BLOCK_BYTES = 32 * 1024,
     BANDS_PER_THREAD = 4,
+    FEW_BLOCKS = 2,
     RING = 2, /* buffers for the blocks of a band, other than its first */
 };
 
@@ -214,7 +215,8 @@ bool pj_run_with_detours(pj_job *job)
     job->work = compute_band;
     pj_job_run(job, 0, p.bands);
     job->work = finish_band;
-    job->threads = p.band_blocks > BANDS_PER_THREAD ? 1 : job->threads;
+    /* Two small blocks of each band are not worth waking threads for. */
+    job->threads = p.band_blocks > FEW_BLOCKS ? 1 : job->threads;
     pj_job_run(job, 0, p.bands);
     job->plan = NULL;
     free(p.buffers);

@@ -33,22 +33,43 @@ int64_t pj_job_scratch(const pj_launch *launch, int threads)
     return launch->scratch_bytes * threads;
 }
 
+/* Each thread starts on a share of its own, which is likely to be in its cache from the kernel
+ * before, and then helps with the others. */
+typedef struct {
+    _Alignas(64) atomic_llong next;
+    int64_t end;
+} share;
+
+typedef struct {
+    pj_job *job;
+    share *shares;
+    size_t count;
+} team;
+
 static void take_pieces(void *context, size_t thread)
 {
-    pj_job *job = context;
+    const team *t = context;
+    pj_job *job = t->job;
     const pj_launch *launch = job->launch;
     pj_flags_write(0);
-    for (int64_t piece; (piece = job->next++) < job->end;) {
-        pj_task task = {.depth = {0, launch->depth},
-                        .scratch = job->scratch + pj_job_scratch(launch, (int)thread)};
-        job->work(job, piece, &task);
+    for (size_t i = 0; i < t->count; i++) {
+        share *pieces = &t->shares[(thread + i) % t->count];
+        for (int64_t piece; pieces->next < pieces->end && (piece = pieces->next++) < pieces->end;) {
+            pj_task task = {.depth = {0, launch->depth},
+                            .scratch = job->scratch + pj_job_scratch(launch, (int)thread)};
+            job->work(job, piece, &task);
+        }
     }
     job->events |= pj_flags_read();
 }
 
 void pj_job_run(pj_job *job, int64_t begin, int64_t end)
 {
-    job->next = begin;
-    job->end = end;
-    pj_threads_run(take_pieces, job, (int)pj_clamp(end - begin, 1, job->threads));
+    int count = (int)pj_clamp(end - begin, 1, job->threads);
+    share shares[count];
+    for (int i = 0; i < count; i++) {
+        atomic_init(&shares[i].next, begin + (end - begin) * i / count);
+        shares[i].end = begin + (end - begin) * (i + 1) / count;
+    }
+    pj_threads_run(take_pieces, &(team){job, shares, (size_t)count}, count);
 }

@@ -37,8 +37,7 @@ struct pj_job {
     int threads;
     char *scratch; /* pj_job_scratch bytes */
 
-    atomic_llong next, events;
-    int64_t end;
+    atomic_llong events;
 };
 
 int64_t pj_job_scratch(const pj_launch *launch, int threads);

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_THREADS = 1024 };
+enum { MAX_THREADS = 256 };
 
 static pthreadpool_t pool;
 static atomic_flag pool_in_use = ATOMIC_FLAG_INIT;

@@ -103,7 +103,8 @@ static bool trace_axes(const pj_member *member, const pj_node *array, int *axes)
             !pj_is_value(array->args[1], 0))
             return false;
         for (int axis = 0; axis < rank; axis++)
-            axes[axis] = axes[axis] < 0 ? -1 : array->source_axes[axes[axis]];
+            axes[axis] =
+                axes[axis] < 0 || !array->source_axes ? -1 : array->source_axes[axes[axis]];
     }
     for (int axis = 0; axis < rank; axis++)
         axes[axis] = axes[axis] < 0 ? -1 : member->place.axes[axes[axis]];
