@@ -6,9 +6,9 @@ import warnings
 
 import numpy as np
 import pytest
+from harness import assert_equal, assert_same, run_python
 
 import pijit
-from harness import assert_equal, assert_same, run_python
 
 DTYPES = [np.dtype(code) for code in "?bBhHiIlLefdFD"]
 # Either side of a vector, a tile, and the sizes at which work is divided.

@@ -54,7 +54,7 @@ static void take_pieces(void *context, size_t thread)
     pj_flags_write(0);
     for (size_t i = 0; i < t->count; i++) {
         share *pieces = &t->shares[(thread + i) % t->count];
-        for (int64_t piece; pieces->next < pieces->end && (piece = pieces->next++) < pieces->end;) {
+        for (int64_t piece = pieces->next++; piece < pieces->end; piece = pieces->next++) {
             pj_task task = {.depth = {0, launch->depth},
                             .scratch = job->scratch + pj_job_scratch(launch, (int)thread)};
             job->work(job, piece, &task);
