@@ -67,15 +67,6 @@ static void emit_raise(pj_fragment_state *f, const pj_node *node)
     pj_emit_rejoin(e, join);
 }
 
-static void emit_kernel(pj_fragment_state *f, const pj_node *node)
-{
-    pj_settle_events(f, NULL);
-    pj_emit_kernel(f, node);
-    if (!f->block->loop)
-        pj_release(f, &(pj_slots){.items = f->scratch.items, .count = f->scratch_used});
-    f->scratch_used = 0;
-}
-
 static void emit_node(pj_fragment_state *f, const pj_node *node)
 {
     pj_emitter *e = &f->e;
@@ -115,7 +106,8 @@ static void emit_node(pj_fragment_state *f, const pj_node *node)
         break;
     default:
         assert(node->op == PJ_OP_KERNEL);
-        emit_kernel(f, node);
+        pj_settle_events(f, NULL);
+        pj_emit_kernel(f, node);
     }
 }
 

@@ -50,6 +50,30 @@ static LLVMValueRef is_nonzero(pj_emitter *e, pj_lanes value)
     return pj_emit_cast(e, value, PJ_BOOL).real;
 }
 
+bool pj_passes_on_nonfinite(const pj_node *node, int operand)
+{
+    if (node->op != PJ_OP_MAP || !pj_is_float(node->dtype))
+        return false;
+    switch (node->prim) {
+    case PJ_PRIM_ADD:
+    case PJ_PRIM_SUBTRACT:
+    case PJ_PRIM_MULTIPLY:
+        return true;
+    case PJ_PRIM_DIVIDE:
+    case PJ_PRIM_SQUARE:
+    case PJ_PRIM_SQRT:
+    case PJ_PRIM_LOG:
+    case PJ_PRIM_SIN:
+    case PJ_PRIM_COS:
+    case PJ_PRIM_NEGATIVE:
+    case PJ_PRIM_ABSOLUTE:
+    case PJ_PRIM_CAST:
+        return operand == 0;
+    default:
+        return false;
+    }
+}
+
 LLVMValueRef pj_emit_not_finite(pj_emitter *e, pj_lanes value)
 {
     return LLVMBuildNot(e->builder, holds(e, PJ_PRIM_ISFINITE, value), "");

@@ -18,9 +18,6 @@ void pj_fragment_exit_if(pj_fragment_state *f, LLVMValueRef condition, const pj_
  * other code notes them for a warning. Cheap when there are none. */
 void pj_fragment_raise(pj_fragment_state *f, const pj_site *site, LLVMValueRef kinds,
                        const pj_exit *exit);
-/* A buffer of an int64 number of bytes, aligned to 64, that lasts until the end of the node being
- * emitted. Takes the exit if memory has run out. */
-LLVMValueRef pj_fragment_scratch(pj_fragment_state *f, LLVMValueRef bytes, const pj_exit *exit);
 /* Says that the node being emitted handles this int64 number of elements, so that an enclosing
  * loop polls soon enough. */
 void pj_fragment_spend(pj_fragment_state *f, LLVMValueRef elements);

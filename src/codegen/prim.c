@@ -17,6 +17,11 @@ static bool is_modular(pj_prim prim)
     return prim == PJ_PRIM_FLOOR_DIVIDE || prim == PJ_PRIM_REMAINDER || prim == PJ_PRIM_FMOD;
 }
 
+bool pj_prim_reports_itself(pj_prim prim)
+{
+    return is_elementary(prim) || is_modular(prim);
+}
+
 /* NumPy computes float16 in float32. */
 static pj_dtype working_dtype(pj_dtype dtype)
 {
@@ -85,7 +90,7 @@ int pj_map_cost(const pj_node *node)
     int halves = node->dtype == PJ_F16 || node->args[0]->dtype == PJ_F16 ? 16 : 0;
     if (!pj_map_is_inline(node))
         return 80;
-    if (is_elementary(prim) || is_modular(prim) || pj_libm_name(node))
+    if (pj_prim_reports_itself(prim) || pj_libm_name(node))
         return 24 + halves;
     if (prim == PJ_PRIM_DIVIDE || prim == PJ_PRIM_RECIPROCAL || prim == PJ_PRIM_SQRT)
         return 8 + halves;
@@ -231,7 +236,7 @@ pj_lanes pj_emit_map(pj_emitter *e, const pj_node *node, const pj_lanes *args)
         return emit_libm_call(e, node, args);
     if (!needs_no_call(node))
         return emit_loop_call(e, node, args);
-    if (pj_is_float(dtype) && (is_elementary(prim) || is_modular(prim)))
+    if (pj_is_float(dtype) && pj_prim_reports_itself(prim))
         return emit_with_rare_lanes(e, node, args);
     if (prim == PJ_PRIM_CLIP)
         return emit_clip(e, args,

@@ -17,6 +17,9 @@ pj_lanes pj_emit_prim(pj_emitter *e, pj_prim prim, pj_dtype result, const pj_lan
 bool pj_map_is_inline(const pj_node *node);
 /* Whether a scalar node is worth computing for several rounds of a loop at once. */
 bool pj_map_suits_vectors(const pj_node *node);
+/* Whether its inline code reports events to the sink, and raises no flag but in rounding to
+ * float16. */
+bool pj_prim_reports_itself(pj_prim prim);
 /* Roughly, in float additions for each element. */
 int pj_map_cost(const pj_node *node);
 
@@ -38,6 +41,8 @@ void pj_emit_report(pj_emitter *e, const pj_site *site, LLVMValueRef kinds);
 LLVMValueRef pj_emit_value_events(pj_emitter *e, pj_prim prim, int count, const pj_lanes *args,
                                   pj_lanes result);
 
+/* Whether the result is not finite whenever that operand is not. */
+bool pj_passes_on_nonfinite(const pj_node *node, int operand);
 LLVMValueRef pj_emit_not_finite(pj_emitter *e, pj_lanes value);
 /* The lanes of a float or complex value that may have underflowed. */
 LLVMValueRef pj_emit_is_tiny(pj_emitter *e, pj_lanes value);

@@ -91,30 +91,6 @@ void pj_settle_events(pj_fragment_state *f, const pj_exit *exit)
     f->untested.count = 0;
 }
 
-bool pj_passes_on_nonfinite(const pj_node *node, int operand)
-{
-    if (node->op != PJ_OP_MAP || !pj_is_float(node->dtype))
-        return false;
-    switch (node->prim) {
-    case PJ_PRIM_ADD:
-    case PJ_PRIM_SUBTRACT:
-    case PJ_PRIM_MULTIPLY:
-        return true;
-    case PJ_PRIM_DIVIDE:
-    case PJ_PRIM_SQUARE:
-    case PJ_PRIM_SQRT:
-    case PJ_PRIM_LOG:
-    case PJ_PRIM_SIN:
-    case PJ_PRIM_COS:
-    case PJ_PRIM_NEGATIVE:
-    case PJ_PRIM_ABSOLUTE:
-    case PJ_PRIM_CAST:
-        return operand == 0;
-    default:
-        return false;
-    }
-}
-
 static void cover_operands(pj_fragment_state *f, const pj_node *node)
 {
     for (int i = 0; i < node->arg_count; i++) {

@@ -32,15 +32,6 @@ LLVMValueRef pj_allocate(pj_fragment_state *f, int slot, LLVMValueRef bytes, boo
                            pj_i64(e, zeroed));
 }
 
-LLVMValueRef pj_fragment_scratch(pj_fragment_state *f, LLVMValueRef bytes, const pj_exit *exit)
-{
-    if (f->scratch_used == f->scratch.count)
-        pj_push(f->graph->arena, &f->scratch, f->lifetimes.slot_count++);
-    LLVMValueRef data = pj_allocate(f, f->scratch.items[f->scratch_used++], bytes, false);
-    pj_fragment_exit_if(f, LLVMBuildIsNull(f->e.builder, data, ""), exit);
-    return data;
-}
-
 /* Takes the exit if a size is negative or the product is too large. */
 static LLVMValueRef checked_bytes(pj_fragment_state *f, const pj_node *node)
 {

@@ -56,8 +56,7 @@ struct pj_fragment_state {
     LLVMValueRef budget;        /* the address of the work that may be done before the next poll */
     LLVMValueRef poller, noter; /* functions for cold paths, made when first needed */
     LLVMBasicBlockRef out_of_memory;
-    pj_slots scratch;
-    int scratch_used, out_words;
+    int out_words;
 };
 
 /* values.c */
@@ -95,8 +94,6 @@ void pj_emit_landings(pj_fragment_state *f);
 void pj_emit_scalar_with_site(pj_fragment_state *f, const pj_node *node);
 /* Reports the events of untested operations, unless leaving by `exit` would run them again. */
 void pj_settle_events(pj_fragment_state *f, const pj_exit *exit);
-/* Whether the result is not finite whenever that operand is not. */
-bool pj_passes_on_nonfinite(const pj_node *node, int operand);
 /* Starts a function for cold paths, across which its callers keep their registers. */
 pj_function pj_emit_cold_function(pj_fragment_state *f, const char *name, LLVMTypeRef type);
 

@@ -2,25 +2,6 @@
 
 #include "protocol/launch.h"
 #include "src/codegen/prim.h"
-#include "src/codegen/state.h"
-
-static bool has_rare_lanes(pj_prim prim)
-{
-    switch (prim) {
-    case PJ_PRIM_EXP:
-    case PJ_PRIM_LOG:
-    case PJ_PRIM_SIN:
-    case PJ_PRIM_COS:
-    case PJ_PRIM_TANH:
-    case PJ_PRIM_POWER:
-    case PJ_PRIM_FLOOR_DIVIDE:
-    case PJ_PRIM_REMAINDER:
-    case PJ_PRIM_FMOD:
-        return true;
-    default:
-        return false;
-    }
-}
 
 /* Library functions and integer arithmetic report to the sink, and leave the flags alone. */
 static unsigned flags_of_map(const pj_node *node)
@@ -29,7 +10,7 @@ static unsigned flags_of_map(const pj_node *node)
     if (!pj_map_is_inline(node) || !(pj_is_inexact(operand) || pj_is_inexact(node->dtype)))
         return 0;
     unsigned events = pj_prim_events(node->prim, operand, node->dtype);
-    if (!has_rare_lanes(node->prim))
+    if (!pj_prim_reports_itself(node->prim))
         return events;
     return node->dtype == PJ_F16 ? events & (PJ_FP_OVERFLOW | PJ_FP_UNDERFLOW) : 0;
 }
@@ -88,8 +69,8 @@ static pj_tracking choose_tracking(const pj_graph *graph, const pj_node *node, b
 
 static bool needs_sink(const pj_term *term, pj_tracking tracking)
 {
-    bool reports_itself = term->kind == PJ_TERM_MAP &&
-                          (!pj_map_is_inline(term->node) || has_rare_lanes(term->node->prim));
+    bool reports_itself = term->kind == PJ_TERM_MAP && (!pj_map_is_inline(term->node) ||
+                                                        pj_prim_reports_itself(term->node->prim));
     return pj_term_site(term) && (reports_itself || tracking == PJ_BY_VALUE ||
                                   (tracking == PJ_BY_SCREEN && !pj_is_inexact(term->dtype)));
 }
