@@ -12,9 +12,9 @@
 /* We vectorise and unroll as we emit, so what is left is cleaning up and hoisting. */
 #define COMBINE "instcombine<no-verify-fixpoint>"
 static const char light_passes[] =
-    "always-inline,function(sroa,early-cse,simplifycfg," COMBINE ",loop-mssa(licm))";
+    "mergefunc,always-inline,function(sroa,early-cse,simplifycfg," COMBINE ",loop-mssa(licm))";
 static const char loop_passes[] =
-    "always-inline,function(sroa,early-cse<memssa>,simplifycfg," COMBINE
+    "mergefunc,always-inline,function(sroa,early-cse<memssa>,simplifycfg," COMBINE
     ",loop-mssa(loop-rotate,licm,simple-loop-unswitch),correlated-propagation,loop(indvars),"
     "gvn," COMBINE ",loop-mssa(licm),adce,sink,simplifycfg)";
 

@@ -63,6 +63,8 @@ void pj_body_begin(pj_body *body, const pj_events *events, const pj_launch_value
     LLVMTypeRef params[] = {pj_pointer_type(outer), pj_pointer_type(outer)};
     LLVMTypeRef type = LLVMFunctionType(LLVMVoidTypeInContext(outer->context), params, 2, false);
     body->function = pj_emit_function(outer, "kernel", type);
+    /* So that equal kernels, as in the layers of a network, are merged and compiled once. */
+    LLVMSetUnnamedAddress(e->function, LLVMGlobalUnnamedAddr);
     body->arguments = LLVMGetParam(e->function, 0);
     body->task = read_task(e, LLVMGetParam(e->function, 1), launch);
     e->run = pj_body_import(body, outer->run);
