@@ -95,3 +95,10 @@ extern const char *const pj_hint_names[PJ_HINT_COUNT];
 
 /* The position of `name` in one of those tables, or -1. */
 int pj_name_index(const char *const *names, int count, const char *name);
+
+static inline bool pj_step_has_key(pj_step step)
+{
+    return step == PJ_STEP_CELL || step == PJ_STEP_CONST || step == PJ_STEP_KEY ||
+           step == PJ_STEP_ITEM || step == PJ_STEP_MEMBER || step == PJ_STEP_OWN ||
+           step == PJ_STEP_FIELD;
+}

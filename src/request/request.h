@@ -52,7 +52,7 @@ typedef struct {
     int numpy_minor;
     const char *key; /* the digest of the function's code */
     int offset;
-    bool careful;
+    bool careful, debug;
     pj_object *function;
     PJ_VEC(pj_object *) slots;
     PJ_VEC(pj_hint) hints;
