@@ -125,6 +125,7 @@ struct pj_node {
      * new or broadcast. Set only if every element of the array is in the view. */
     const int *source_axes;
     pj_kernel *kernel;
+    void *source; /* INPUT: what the front end knows it by */
 
     const pj_site *site; /* NULL if no event need be reported */
     /* Set on every node that is not pure scalar arithmetic. A node takes it if memory runs out or

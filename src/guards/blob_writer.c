@@ -9,12 +9,14 @@ static void append(pj_arena *arena, pj_words *words, const void *source, size_t 
 {
     for (size_t done = 0; done < bytes; done += sizeof(int64_t)) {
         int64_t word = 0;
-        memcpy(&word, (const char *)source + done, bytes - done < sizeof word ? bytes - done : sizeof word);
+        memcpy(&word, (const char *)source + done,
+               bytes - done < sizeof word ? bytes - done : sizeof word);
         pj_push(arena, words, word);
     }
 }
 
-static void append_record(pj_arena *arena, pj_words *words, int op, int count, const int64_t *operands)
+static void append_record(pj_arena *arena, pj_words *words, int op, int count,
+                          const int64_t *operands)
 {
     pj_push(arena, words, op | (int64_t)count << PJ_RECORD_SHIFT);
     append(arena, words, operands, sizeof *operands * (size_t)count);
@@ -28,12 +30,14 @@ pj_program *pj_program_new(pj_blob *blob)
     return program;
 }
 
-void pj_instruct_with(pj_blob *blob, pj_program *program, pj_instruction op, int count, const int64_t *operands)
+void pj_instruct_with(pj_blob *blob, pj_program *program, pj_instruction op, int count,
+                      const int64_t *operands)
 {
     append_record(blob->arena, &program->words, op, count, operands);
 }
 
-pj_ref pj_define_with(pj_blob *blob, pj_program *program, pj_instruction op, int count, const int64_t *operands)
+pj_ref pj_define_with(pj_blob *blob, pj_program *program, pj_instruction op, int count,
+                      const int64_t *operands)
 {
     pj_ref result = program->registers++ + (program->index ? PJ_LOCAL_REGISTERS : 0);
     pj_push(blob->arena, &program->words, op | (int64_t)(count + 1) << PJ_RECORD_SHIFT);
@@ -47,7 +51,8 @@ pj_ref pj_constant(pj_blob *blob, pj_const_op op, int count, const int64_t *oper
     pj_words record = {0};
     append_record(blob->arena, &record, op, count, operands);
     pj_each (known, blob->constants)
-        if (known->count == record.count && memcmp(known->items, record.items, sizeof(int64_t) * (size_t)record.count) == 0)
+        if (known->count == record.count &&
+            memcmp(known->items, record.items, sizeof(int64_t) * (size_t)record.count) == 0)
             return ~(known - blob->constants.items);
     pj_push(blob->arena, &blob->constants, record);
     return ~(pj_ref)(blob->constants.count - 1);
@@ -63,14 +68,19 @@ pj_ref pj_text_constant(pj_blob *blob, pj_const_op op, const char *text)
 
 pj_ref pj_key_constant(pj_blob *blob, pj_key key)
 {
-    return key.text ? pj_text_constant(blob, PJ_CONST_STR, key.text) : pj_constant(blob, PJ_CONST_INT, 1, &key.number);
+    return key.text ? pj_text_constant(blob, PJ_CONST_STR, key.text)
+                    : pj_constant(blob, PJ_CONST_INT, 1, &key.number);
 }
 
 pj_ref pj_number_constant(pj_blob *blob, pj_dtype dtype, const int64_t bits[2])
 {
     if (dtype == PJ_C128)
         return pj_constant(blob, PJ_CONST_COMPLEX, 2, bits);
-    return pj_constant(blob, dtype == PJ_BOOL ? PJ_CONST_BOOL : dtype == PJ_I64 ? PJ_CONST_INT : PJ_CONST_FLOAT, 1, bits);
+    return pj_constant(blob,
+                       dtype == PJ_BOOL  ? PJ_CONST_BOOL
+                       : dtype == PJ_I64 ? PJ_CONST_INT
+                                         : PJ_CONST_FLOAT,
+                       1, bits);
 }
 
 bool *pj_blob_programs_used(const pj_blob *blob, const pj_graph *graph)
@@ -88,7 +98,8 @@ bool *pj_blob_programs_used(const pj_blob *blob, const pj_graph *graph)
     return used;
 }
 
-static void write_program(pj_arena *arena, pj_words *out, const pj_program *program, int64_t first_local)
+static void write_program(pj_arena *arena, pj_words *out, const pj_program *program,
+                          int64_t first_local)
 {
     pj_push(arena, out, program->words.count);
     for (int at = 0; at < program->words.count;) {
@@ -126,13 +137,15 @@ static pj_words write_tables(pj_blob *blob, const pj_graph *graph, bool *used)
         append(blob->arena, &words, &record, sizeof record);
     }
     pj_each (import, graph->imports) {
-        pj_blob_loop record = {text_index(blob, PJ_CONST_NAMED, import->ufunc), text_index(blob, PJ_CONST_STR, import->types)};
+        pj_blob_loop record = {text_index(blob, PJ_CONST_NAMED, import->ufunc),
+                               text_index(blob, PJ_CONST_STR, import->types)};
         append(blob->arena, &words, &record, sizeof record);
     }
     return words;
 }
 
-pj_words pj_blob_write(pj_blob *blob, const pj_graph *graph, bool *used, int out_words, int slot_count)
+pj_words pj_blob_write(pj_blob *blob, const pj_graph *graph, bool *used, int out_words,
+                       int slot_count)
 {
     pj_words tables = write_tables(blob, graph, used);
     int entry_registers = blob->programs.items[0]->registers;
@@ -156,7 +169,8 @@ pj_words pj_blob_write(pj_blob *blob, const pj_graph *graph, bool *used, int out
     pj_each (constant, blob->constants)
         append(blob->arena, &out, constant->items, sizeof(int64_t) * (size_t)constant->count);
     pj_each (program, blob->programs)
-        write_program(blob->arena, &out, used[(*program)->index] ? *program : &(pj_program){0}, entry_registers);
+        write_program(blob->arena, &out, used[(*program)->index] ? *program : &(pj_program){0},
+                      entry_registers);
     append(blob->arena, &out, tables.items, sizeof(int64_t) * (size_t)tables.count);
     return out;
 }

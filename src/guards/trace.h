@@ -15,11 +15,12 @@ struct pj_trace {
     bool constant; /* part of a code object, whose digest vouches for it */
     PJ_VEC(pj_trace *) children;
 
+    const pj_trace *same_as;
     bool has_register;
     pj_ref ref;
-    unsigned guarded;             /* pj_guard bits */
+    unsigned guarded;                         /* pj_guard bits */
     int value_word, object_word, length_word; /* in `in`, plus one; 0 until unboxed */
-    void *cache;                  /* the front end's */
+    void *cache;                              /* the front end's */
 };
 
 typedef struct {
@@ -31,6 +32,7 @@ typedef struct {
 typedef struct {
     pj_blob blob;
     PJ_VEC(pj_need) needs;
+    bool checks_care; /* the entry guard has its IS_CAREFUL */
 } pj_guards;
 
 typedef enum {
@@ -42,7 +44,8 @@ typedef enum {
     PJ_GUARD_WRITEABLE = 32,
 } pj_guard;
 
-pj_trace *pj_trace_root(pj_guards *guards, pj_program *program, pj_instruction root, int slot, const pj_object *fact);
+pj_trace *pj_trace_root(pj_guards *guards, pj_program *program, pj_instruction root, int slot,
+                        const pj_object *fact);
 /* NULL if the client has not described the result; it is then asked for. */
 pj_trace *pj_trace_step(pj_guards *guards, pj_trace *of, pj_step step, pj_key key);
 /* The register that holds it. Constants are fetched by `user`, a recipe, when it needs them. */

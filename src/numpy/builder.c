@@ -97,7 +97,8 @@ pj_node *pj_entry_int(pj_builder *b, int word, int64_t example, int64_t low, int
     pj_node *equal = known->equal_word < 0
                          ? pj_int(b->graph, example)
                          : pj_entry_int(b, known->equal_word, example, known->low, known->high);
-    guard(b, pj_binary(b->graph, PJ_PRIM_EQUAL, node, equal), known->guessed ? b->wrong_guess : b->miss);
+    guard(b, pj_binary(b->graph, PJ_PRIM_EQUAL, node, equal),
+          known->guessed ? b->wrong_guess : b->miss);
     return equal;
 }
 
@@ -135,10 +136,12 @@ bool pj_decide(pj_builder *b, pj_node *condition, bool likely)
 bool pj_pin(pj_builder *b, pj_node *value, int64_t *bits)
 {
     if (!value || !value->has_example)
-        return pj_refuse(b, "a value that decides the structure of the code is not known in advance");
+        return pj_refuse(b,
+                         "a value that decides the structure of the code is not known in advance");
     *bits = value->example;
     pj_node *constant = pj_const(b->graph, value->dtype, (int64_t[]){*bits, 0});
-    return pj_is_const(value) || pj_require(b, pj_binary(b->graph, PJ_PRIM_EQUAL, value, constant), "a NaN");
+    return pj_is_const(value) ||
+           pj_require(b, pj_binary(b->graph, PJ_PRIM_EQUAL, value, constant), "a NaN");
 }
 
 void pj_guess_size(pj_builder *b, pj_node *size)
@@ -154,7 +157,8 @@ pj_node *pj_emit(pj_builder *b, pj_op op, pj_sort sort, pj_dtype dtype, int coun
         if (!args[i])
             return NULL;
     bool can_fail = op != PJ_OP_VIEW && op != PJ_OP_LOAD && op != PJ_OP_STORE;
-    pj_exit *exit = can_fail ? b->replay(b, PJ_HINT_BREAK, 0, "an operation failed or warned") : NULL;
+    pj_exit *exit =
+        can_fail ? b->replay(b, PJ_HINT_BREAK, 0, "an operation failed or warned") : NULL;
     pj_node *node = pj_node_new(b->graph, op, sort, dtype, count, args);
     node->exit = exit;
     return pj_append(b->graph, node);

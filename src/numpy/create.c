@@ -47,7 +47,9 @@ static pj_node *element_for(pj_builder *b, pj_operand value, pj_dtype dtype)
     if (pj_is_complex(from))
         return pj_refuse(b, "a complex number is stored as an integer");
     pj_node *wide = pj_convert(b->graph, value.node, pj_is_float(from) ? PJ_F64 : PJ_I64);
-    if (from == PJ_U64 && !pj_require(b, pj_binary(b->graph, PJ_PRIM_GREATER_EQUAL, wide, pj_int(b->graph, 0)), "a number does not fit the dtype"))
+    if (from == PJ_U64 &&
+        !pj_require(b, pj_binary(b->graph, PJ_PRIM_GREATER_EQUAL, wide, pj_int(b->graph, 0)),
+                    "a number does not fit the dtype"))
         return NULL;
     return pj_coerce(b, (pj_operand){wide, true}, dtype);
 }
@@ -57,7 +59,8 @@ bool pj_store(pj_builder *b, pj_node *array, pj_node *offset, pj_operand value)
     if (pj_rank(value.node) > 0)
         return pj_refuse(b, "an array is stored in one element");
     pj_node *element = pj_decay(b, element_for(b, value, array->dtype));
-    pj_node *store = pj_emit(b, PJ_OP_STORE, PJ_VOID, array->dtype, 3, (pj_node *[]){array, offset, element});
+    pj_node *store =
+        pj_emit(b, PJ_OP_STORE, PJ_VOID, array->dtype, 3, (pj_node *[]){array, offset, element});
     if (store)
         pj_note_write(b, store, array);
     return store;
@@ -71,7 +74,8 @@ static bool is_same_view(const pj_node *x, const pj_node *y)
         x->args[1] != y->args[1] || pj_rank(x) != pj_rank(y))
         return false;
     for (int axis = 0; axis < pj_rank(x); axis++)
-        if (x->shape->sizes[axis] != y->shape->sizes[axis] || x->shape->strides[axis] != y->shape->strides[axis])
+        if (x->shape->sizes[axis] != y->shape->sizes[axis] ||
+            x->shape->strides[axis] != y->shape->strides[axis])
             return false;
     return is_same_view(x->args[0], y->args[0]);
 }
@@ -85,7 +89,8 @@ static bool write_all(pj_builder *b, pj_node *array, pj_node *source)
     if (pj_rank(array) == 0)
         return pj_store(b, array, pj_int(b->graph, 0), pj_strong(source));
     source = pj_stretch(b, pj_decay(b, source), array->shape);
-    pj_node *assign = pj_emit(b, PJ_OP_ASSIGN, PJ_VOID, array->dtype, 2, (pj_node *[]){array, source});
+    pj_node *assign =
+        pj_emit(b, PJ_OP_ASSIGN, PJ_VOID, array->dtype, 2, (pj_node *[]){array, source});
     if (assign)
         pj_note_write(b, assign, array);
     return assign;
@@ -96,7 +101,8 @@ static pj_node *drop_leading_axes(pj_builder *b, pj_node *source, int rank)
     int extra = pj_rank(source) - rank;
     int axes[PJ_MAX_RANK] = {0};
     for (int axis = 0; axis < pj_rank(source); axis++) {
-        pj_node *unit = pj_binary(b->graph, PJ_PRIM_EQUAL, source->shape->sizes[axis], pj_int(b->graph, 1));
+        pj_node *unit =
+            pj_binary(b->graph, PJ_PRIM_EQUAL, source->shape->sizes[axis], pj_int(b->graph, 1));
         if (axis >= extra)
             axes[axis - extra] = axis;
         else if (!pj_require(b, unit, "shapes do not broadcast"))
@@ -139,7 +145,10 @@ pj_node *pj_concatenate(pj_builder *b, int count, pj_node *const *arrays, int ax
         for (int other = 0; other < shape.rank; other++) {
             if (part->order[other] != other)
                 return pj_refuse(b, "arrays that are not in C order are joined");
-            if (other != axis && !pj_require(b, pj_binary(graph, PJ_PRIM_EQUAL, part->sizes[other], shape.sizes[other]), "joined arrays differ in shape"))
+            if (other != axis &&
+                !pj_require(b,
+                            pj_binary(graph, PJ_PRIM_EQUAL, part->sizes[other], shape.sizes[other]),
+                            "joined arrays differ in shape"))
                 return NULL;
         }
         shape.sizes[axis] = pj_add(graph, shape.sizes[axis], part->sizes[axis]);

@@ -31,15 +31,16 @@ static pj_prim prim_of(const char *name)
 static unsigned events_of(pj_prim prim, pj_dtype dtype, int count, pj_node *const *operands)
 {
     const pj_node *divisor = operands[count - 1];
-    bool divides = prim == PJ_PRIM_FLOOR_DIVIDE || prim == PJ_PRIM_REMAINDER || prim == PJ_PRIM_FMOD;
+    bool divides =
+        prim == PJ_PRIM_FLOOR_DIVIDE || prim == PJ_PRIM_REMAINDER || prim == PJ_PRIM_FMOD;
     if (divides && pj_is_integer(dtype) && pj_is_const(divisor) && divisor->bits[0] > 0 &&
         divisor->bits[0] <= INT8_MAX)
         return 0;
     return pj_prim_events(prim, operands[0]->dtype, dtype);
 }
 
-static pj_node *map(pj_builder *b, pj_prim prim, const char *ufunc, const char *label, pj_dtype dtype,
-                    int count, pj_node *const *given)
+static pj_node *map(pj_builder *b, pj_prim prim, const char *ufunc, const char *label,
+                    pj_dtype dtype, int count, pj_node *const *given)
 {
     pj_node *operands[PJ_MAX_OPERANDS] = {0};
     bool scalar = true;
@@ -75,7 +76,8 @@ pj_node *pj_map(pj_builder *b, pj_prim prim, const char *name, pj_dtype dtype, i
     if (prim == PJ_PRIM_UFUNC)
         return map(b, prim, name, NULL, dtype, count, operands);
     bool internal = pj_prims[prim].traits & PJ_INTERNAL;
-    const char *ufunc = internal ? NULL : pj_format(b->graph->arena, "numpy.%s", pj_prims[prim].name);
+    const char *ufunc =
+        internal ? NULL : pj_format(b->graph->arena, "numpy.%s", pj_prims[prim].name);
     return map(b, prim, ufunc, name, dtype, count, operands);
 }
 
@@ -83,7 +85,8 @@ pj_node *pj_decay(pj_builder *b, pj_node *node)
 {
     if (!node || node->sort == PJ_SCALAR || pj_rank(node) > 0)
         return node;
-    return pj_emit(b, PJ_OP_LOAD, PJ_SCALAR, node->dtype, 2, (pj_node *[]){node, pj_int(b->graph, 0)});
+    return pj_emit(b, PJ_OP_LOAD, PJ_SCALAR, node->dtype, 2,
+                   (pj_node *[]){node, pj_int(b->graph, 0)});
 }
 
 pj_node *pj_cast(pj_builder *b, pj_node *node, pj_dtype dtype)
@@ -108,7 +111,8 @@ static pj_node *fits_float(pj_graph *graph, pj_node *value, pj_dtype dtype)
 {
     const double half_max = 65504;
     pj_node *limit = pj_float(graph, dtype == PJ_F16 ? half_max : FLT_MAX);
-    pj_node *large = pj_binary(graph, PJ_PRIM_GREATER, pj_unary(graph, PJ_PRIM_ABSOLUTE, value), limit);
+    pj_node *large =
+        pj_binary(graph, PJ_PRIM_GREATER, pj_unary(graph, PJ_PRIM_ABSOLUTE, value), limit);
     pj_node *finite = pj_unary(graph, PJ_PRIM_ISFINITE, value);
     return pj_unary(graph, PJ_PRIM_INVERT, pj_binary(graph, PJ_PRIM_AND, large, finite));
 }
@@ -118,25 +122,32 @@ pj_node *pj_coerce(pj_builder *b, pj_operand operand, pj_dtype dtype)
     pj_graph *graph = b->graph;
     pj_node *value = operand.node;
     const char *reason = "a Python number does not fit the dtype";
-    if (!value || !operand.weak || value->dtype == dtype || value->dtype == PJ_BOOL || dtype == PJ_BOOL)
+    if (!value || !operand.weak || value->dtype == dtype || value->dtype == PJ_BOOL ||
+        dtype == PJ_BOOL)
         return pj_cast(b, value, dtype);
     if (pj_is_complex(value->dtype) && !pj_is_complex(dtype))
         return pj_refuse(b, "%s", reason);
     if (pj_is_integer(dtype)) {
         if (value->dtype == PJ_F64) {
             pj_node *magnitude = pj_unary(graph, PJ_PRIM_ABSOLUTE, value);
-            if (!pj_require(b, pj_binary(graph, PJ_PRIM_LESS, magnitude, pj_float(graph, 0x1p63)), reason))
+            if (!pj_require(b, pj_binary(graph, PJ_PRIM_LESS, magnitude, pj_float(graph, 0x1p63)),
+                            reason))
                 return NULL;
             value = pj_convert(graph, value, PJ_I64);
         }
-        return pj_require(b, fits_integer(graph, value, dtype), reason) ? pj_convert(graph, value, dtype) : NULL;
+        return pj_require(b, fits_integer(graph, value, dtype), reason)
+                   ? pj_convert(graph, value, dtype)
+                   : NULL;
     }
     bool is_int = value->dtype == PJ_I64;
     value = is_int ? pj_convert(graph, value, PJ_F64) : value;
     pj_dtype real = pj_real_dtype(dtype);
     for (int part = 0; part <= pj_is_complex(value->dtype); part++) {
-        pj_node *x = value->dtype == PJ_F64 ? value : pj_pure(graph, part ? PJ_PRIM_IMAG : PJ_PRIM_REAL, PJ_F64, 1, &value);
-        if (real != PJ_F64 && !(is_int && real == PJ_F32) && !pj_require(b, fits_float(graph, x, real), reason))
+        pj_node *x = value->dtype == PJ_F64
+                         ? value
+                         : pj_pure(graph, part ? PJ_PRIM_IMAG : PJ_PRIM_REAL, PJ_F64, 1, &value);
+        if (real != PJ_F64 && !(is_int && real == PJ_F32) &&
+            !pj_require(b, fits_float(graph, x, real), reason))
             return NULL;
     }
     return pj_convert(graph, value, dtype);
@@ -155,8 +166,10 @@ static pj_node *composite(pj_builder *b, const char *name, const pj_operand *ope
     static const struct {
         const char *name;
         pj_prim prim;
-    } logical[] = {{"logical_and", PJ_PRIM_AND}, {"logical_or", PJ_PRIM_OR},
-                   {"logical_xor", PJ_PRIM_XOR}, {"logical_not", PJ_PRIM_INVERT}};
+    } logical[] = {{"logical_and", PJ_PRIM_AND},
+                   {"logical_or", PJ_PRIM_OR},
+                   {"logical_xor", PJ_PRIM_XOR},
+                   {"logical_not", PJ_PRIM_INVERT}};
     *found = true;
     for (int i = 0; i < pj_countof(logical); i++) {
         if (is_ufunc(name, logical[i].name)) {
@@ -168,11 +181,14 @@ static pj_node *composite(pj_builder *b, const char *name, const pj_operand *ope
     }
     if (is_ufunc(name, "positive") || is_ufunc(name, "fabs")) {
         pj_node *x = pj_coerce(b, operands[0], loop[0]);
-        return pj_map(b, is_ufunc(name, "fabs") ? PJ_PRIM_ABSOLUTE : PJ_PRIM_COPY, NULL, loop[0], 1, &x);
+        return pj_map(b, is_ufunc(name, "fabs") ? PJ_PRIM_ABSOLUTE : PJ_PRIM_COPY, NULL, loop[0], 1,
+                      &x);
     }
     bool to_radians = is_ufunc(name, "radians") || is_ufunc(name, "deg2rad");
-    if (loop[0] == PJ_F64 && (to_radians || is_ufunc(name, "degrees") || is_ufunc(name, "rad2deg"))) {
-        pj_node *factors[] = {pj_coerce(b, operands[0], PJ_F64), pj_float(b->graph, to_radians ? M_PI / 180 : 180 / M_PI)};
+    if (loop[0] == PJ_F64 &&
+        (to_radians || is_ufunc(name, "degrees") || is_ufunc(name, "rad2deg"))) {
+        pj_node *factors[] = {pj_coerce(b, operands[0], PJ_F64),
+                              pj_float(b->graph, to_radians ? M_PI / 180 : 180 / M_PI)};
         return pj_map(b, PJ_PRIM_MULTIPLY, short_name(name), PJ_F64, 2, factors);
     }
     *found = false;
@@ -213,7 +229,8 @@ static void warn_of_wrapping(pj_builder *b, pj_prim prim, const char *label, pj_
 static bool require_natural_exponent(pj_builder *b, pj_node *exponent)
 {
     pj_node *zero = pj_convert(b->graph, pj_int(b->graph, 0), exponent->dtype);
-    pj_node *natural = pj_map(b, PJ_PRIM_GREATER_EQUAL, NULL, PJ_BOOL, 2, (pj_node *[]){exponent, zero});
+    pj_node *natural =
+        pj_map(b, PJ_PRIM_GREATER_EQUAL, NULL, PJ_BOOL, 2, (pj_node *[]){exponent, zero});
     if (natural && natural->sort == PJ_ARRAY)
         natural = pj_reduce(b, PJ_PRIM_AND, natural, (pj_reduction){.axes = ~0U});
     return pj_require(b, natural, "an integer is raised to a negative power");
@@ -287,7 +304,8 @@ pj_node *pj_where(pj_builder *b, pj_node *condition, pj_operand yes, pj_operand 
     if (!yes.node || !no.node)
         return NULL;
     pj_dtype dtype = common_dtype(2, (pj_operand[]){yes, no});
-    pj_node *args[] = {pj_cast(b, condition, PJ_BOOL), pj_coerce(b, yes, dtype), pj_coerce(b, no, dtype)};
+    pj_node *args[] = {pj_cast(b, condition, PJ_BOOL), pj_coerce(b, yes, dtype),
+                       pj_coerce(b, no, dtype)};
     return pj_as_array(b, pj_map(b, PJ_PRIM_SELECT, NULL, dtype, 3, args));
 }
 
@@ -296,7 +314,8 @@ pj_node *pj_clip(pj_builder *b, pj_node *x, pj_operand low, pj_operand high)
     if (!low.node && !high.node)
         return pj_refuse(b, "clip has no bound");
     if (!low.node || !high.node)
-        return pj_ufunc2(b, low.node ? "numpy.maximum" : "numpy.minimum", pj_strong(x), low.node ? low : high);
+        return pj_ufunc2(b, low.node ? "numpy.maximum" : "numpy.minimum", pj_strong(x),
+                         low.node ? low : high);
     pj_dtype dtype = common_dtype(3, (pj_operand[]){pj_strong(x), low, high});
     if (pj_is_complex(dtype))
         return pj_refuse(b, "clip of complex numbers");

@@ -2,7 +2,7 @@
 #include "src/numpy/numpy.h"
 #include "src/oracle/oracle.h"
 
-enum { LACKS_ROWS = 1, LACKS_COLUMNS = 2, SMALL_SIZE = 8 };
+enum { LACKS_ROWS = 1, LACKS_COLUMNS = 2, SMALL_SIZE = 8, LARGE_STACK = 256 };
 
 /* The array as a stack of matrices of the given rank. A vector becomes a row or a column. */
 static pj_node *as_matrices(pj_builder *b, pj_node *array, int rank, bool vector_is_column)
@@ -51,11 +51,14 @@ pj_node *pj_matmul(pj_builder *b, const char *name, pj_node *x, pj_node *y)
     pj_node *rows = operands[0]->shape->sizes[rank - 2];
     pj_node *depth = operands[0]->shape->sizes[rank - 1];
     pj_node *columns = operands[1]->shape->sizes[rank - 1];
-    pj_node *aligned = pj_binary(b->graph, PJ_PRIM_EQUAL, depth, operands[1]->shape->sizes[rank - 2]);
+    pj_node *aligned =
+        pj_binary(b->graph, PJ_PRIM_EQUAL, depth, operands[1]->shape->sizes[rank - 2]);
     if (!pj_require(b, aligned, "the shapes of a matrix product do not align"))
         return NULL;
+    const pj_node *stacked = pj_element_count(b->graph, &shape, (1U << (rank - 2)) - 1);
+    bool is_large_stack = stacked->has_example && stacked->example >= LARGE_STACK;
     pj_node *sizes[] = {rows, depth, columns};
-    for (int i = 0; i < 3 && b->graph->block->loop; i++)
+    for (int i = 0; i < 3 && (b->graph->block->loop || is_large_stack); i++)
         if (sizes[i]->has_example && sizes[i]->example <= SMALL_SIZE)
             pj_guess_size(b, sizes[i]);
     for (int i = 0; i < 2; i++) {

@@ -39,6 +39,8 @@ pj_node *pj_broadcast_size(pj_builder *b, pj_node *x, pj_node *y);
 bool pj_broadcast(pj_builder *b, int count, pj_node *const *operands, pj_shape *shape);
 /* An array seen with the given sizes. A scalar stays as it is. */
 pj_node *pj_stretch(pj_builder *b, pj_node *operand, const pj_shape *shape);
+/* Tiny arrays in a loop, and short rows of long arrays, are much faster with constant sizes. */
+void pj_guess_small_sizes(pj_builder *b, const pj_shape *shape);
 bool pj_normalize_axis(pj_builder *b, int64_t axis, int rank, int *result);
 
 /* views.c */
@@ -53,7 +55,8 @@ typedef struct {
 pj_node *pj_view(pj_builder *b, pj_node *array, pj_node *offset, const pj_shape *shape,
                  const int *source_axes);
 /* The byte offset and shape that basic indexing selects. */
-pj_node *pj_locate(pj_builder *b, pj_node *array, int count, const pj_index *indices, pj_shape *shape);
+pj_node *pj_locate(pj_builder *b, pj_node *array, int count, const pj_index *indices,
+                   pj_shape *shape);
 pj_node *pj_index_view(pj_builder *b, pj_node *array, int count, const pj_index *indices);
 /* A position in a sequence, counted from its end if negative. */
 pj_node *pj_position(pj_builder *b, pj_node *index, pj_node *size);
@@ -68,6 +71,7 @@ pj_node *pj_part(pj_builder *b, pj_node *array, bool imaginary);
 /* One size may be the constant -1. */
 pj_node *pj_reshape(pj_builder *b, pj_node *array, int rank, pj_node *const *sizes);
 pj_node *pj_ravel(pj_builder *b, pj_node *array);
+pj_node *pj_flatten(pj_builder *b, pj_node *array);
 
 /* elementwise.c */
 

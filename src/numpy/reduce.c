@@ -9,16 +9,19 @@ static unsigned existing_axes(const pj_node *array, unsigned axes)
 static bool require_elements(pj_builder *b, const pj_node *array, unsigned axes, pj_node *least)
 {
     pj_node *count = pj_element_count(b->graph, array->shape, axes);
-    return pj_require(b, pj_binary(b->graph, PJ_PRIM_GREATER, count, least), "a reduction has too few elements");
+    return pj_require(b, pj_binary(b->graph, PJ_PRIM_GREATER, count, least),
+                      "a reduction has too few elements");
 }
 
-static pj_node *emit(pj_builder *b, pj_op op, pj_prim prim, pj_dtype dtype, pj_node *array, pj_reduction how)
+static pj_node *emit(pj_builder *b, pj_op op, pj_prim prim, pj_dtype dtype, pj_node *array,
+                     pj_reduction how)
 {
     unsigned axes = existing_axes(array, how.axes);
     pj_shape shape = how.keep_axes ? *array->shape : pj_without_axes(array->shape, axes);
     for (int axis = 0; how.keep_axes && axis < shape.rank; axis++)
         if (axes >> axis & 1)
             shape.sizes[axis] = pj_int(b->graph, 1);
+    pj_guess_small_sizes(b, array->shape);
     if (op == PJ_OP_ARG_REDUCE)
         pj_set_order(&shape, false);
     pj_make_dense(b->graph, &shape, dtype);
@@ -52,7 +55,8 @@ pj_node *pj_reduce(pj_builder *b, pj_prim prim, pj_node *array, pj_reduction how
     if (!array || !existing_axes(array, how.axes))
         return array && pj_rank(array) > 0 ? pj_refuse(b, "a reduction over no axis")
                : array && prim == PJ_PRIM_ADD && pj_is_inexact(dtype)
-                   ? pj_binary(b->graph, prim, pj_decay(b, array), pj_convert(b->graph, pj_int(b->graph, 0), dtype))
+                   ? pj_binary(b->graph, prim, pj_decay(b, array),
+                               pj_convert(b->graph, pj_int(b->graph, 0), dtype))
                    : pj_decay(b, array);
     if ((prim == PJ_PRIM_MAXIMUM || prim == PJ_PRIM_MINIMUM) && !can_order(b, array, how.axes))
         return NULL;
@@ -66,17 +70,21 @@ static pj_node *divide_by_count(pj_builder *b, pj_node *sum, pj_node *count)
     if (!sum)
         return NULL;
     pj_node *exact = pj_binary(b->graph, PJ_PRIM_LESS_EQUAL, count, pj_int(b->graph, 1 << 24));
-    bool narrow = sum->dtype == PJ_F32 && pj_rank(sum) > 0 && exact->has_example && pj_decide(b, exact, true);
-    return pj_cast(b, pj_ufunc2(b, "numpy.divide", pj_strong(sum), (pj_operand){count, narrow}), sum->dtype);
+    bool narrow =
+        sum->dtype == PJ_F32 && pj_rank(sum) > 0 && exact->has_example && pj_decide(b, exact, true);
+    return pj_cast(b, pj_ufunc2(b, "numpy.divide", pj_strong(sum), (pj_operand){count, narrow}),
+                   sum->dtype);
 }
 
 static pj_node *average(pj_builder *b, pj_node *array, pj_reduction how, pj_dtype dtype)
 {
     how.dtype = &dtype;
-    return divide_by_count(b, pj_reduce(b, PJ_PRIM_ADD, array, how), pj_element_count(b->graph, array->shape, how.axes));
+    return divide_by_count(b, pj_reduce(b, PJ_PRIM_ADD, array, how),
+                           pj_element_count(b->graph, array->shape, how.axes));
 }
 
-static bool choose_mean_dtype(pj_builder *b, const pj_node *array, pj_reduction how, pj_dtype *dtype)
+static bool choose_mean_dtype(pj_builder *b, const pj_node *array, pj_reduction how,
+                              pj_dtype *dtype)
 {
     *dtype = how.dtype ? *how.dtype : pj_is_inexact(array->dtype) ? array->dtype : PJ_F64;
     if (!pj_is_inexact(*dtype) || array->sort != PJ_ARRAY)
@@ -89,7 +97,8 @@ pj_node *pj_mean(pj_builder *b, pj_node *array, pj_reduction how)
     pj_dtype dtype;
     if (!choose_mean_dtype(b, array, how, &dtype))
         return NULL;
-    return pj_cast(b, average(b, array, how, dtype == PJ_F16 && !how.dtype ? PJ_F32 : dtype), dtype);
+    return pj_cast(b, average(b, array, how, dtype == PJ_F16 && !how.dtype ? PJ_F32 : dtype),
+                   dtype);
 }
 
 static pj_node *squared_magnitude(pj_builder *b, pj_node *x)
@@ -112,7 +121,8 @@ pj_node *pj_variance(pj_builder *b, pj_node *array, pj_reduction how, pj_node *d
     pj_node *mean = average(b, array, (pj_reduction){how.axes, true, NULL}, dtype);
     pj_node *deviation = pj_ufunc2(b, "numpy.subtract", pj_strong(array), pj_strong(mean));
     pj_node *sum = pj_reduce(b, PJ_PRIM_ADD, squared_magnitude(b, deviation), how);
-    return divide_by_count(b, sum, pj_sub(b->graph, pj_element_count(b->graph, array->shape, how.axes), ddof));
+    return divide_by_count(
+        b, sum, pj_sub(b->graph, pj_element_count(b->graph, array->shape, how.axes), ddof));
 }
 
 pj_node *pj_arg_reduce(pj_builder *b, pj_prim prim, pj_node *array, pj_reduction how)
@@ -125,5 +135,7 @@ pj_node *pj_arg_reduce(pj_builder *b, pj_prim prim, pj_node *array, pj_reduction
         array = pj_ravel(b, array);
         how.axes = 1;
     }
-    return array && can_order(b, array, how.axes) ? emit(b, PJ_OP_ARG_REDUCE, prim, PJ_I64, array, how) : NULL;
+    return array && can_order(b, array, how.axes)
+               ? emit(b, PJ_OP_ARG_REDUCE, prim, PJ_I64, array, how)
+               : NULL;
 }

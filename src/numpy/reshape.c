@@ -25,7 +25,8 @@ static bool resolve_sizes(pj_builder *b, const pj_shape *from, pj_shape *shape)
             continue;
         }
         pj_node *wraps = pj_binary(graph, PJ_PRIM_MULTIPLY_WRAPS, known, size);
-        if (!pj_require(b, pj_binary(graph, PJ_PRIM_GREATER_EQUAL, size, pj_int(graph, 0)), reason) ||
+        if (!pj_require(b, pj_binary(graph, PJ_PRIM_GREATER_EQUAL, size, pj_int(graph, 0)),
+                        reason) ||
             !pj_require(b, pj_unary(graph, PJ_PRIM_INVERT, wraps), reason))
             return false;
         known = pj_mul(graph, known, size);
@@ -68,7 +69,8 @@ static void sort_by_example(pj_shape *shape)
     for (int axis = 0; axis < shape->rank; axis++) {
         int64_t stride = __builtin_llabs(shape->strides[axis]->example);
         int at = axis;
-        for (; at > 0 && __builtin_llabs(shape->strides[shape->order[at - 1]]->example) < stride; at--)
+        for (; at > 0 && __builtin_llabs(shape->strides[shape->order[at - 1]]->example) < stride;
+             at--)
             shape->order[at] = shape->order[at - 1];
         shape->order[at] = axis;
     }
@@ -81,7 +83,8 @@ static bool restride(pj_builder *b, const pj_node *array, pj_shape *shape)
     pj_graph *graph = b->graph;
     unsigned units = 0;
     for (int axis = 0; axis < pj_rank(array); axis++)
-        units |= (unsigned)decide(b, PJ_PRIM_EQUAL, array->shape->sizes[axis], pj_int(graph, 1)) << axis;
+        units |= (unsigned)decide(b, PJ_PRIM_EQUAL, array->shape->sizes[axis], pj_int(graph, 1))
+                 << axis;
     pj_shape from = pj_without_axes(array->shape, units);
     int first = 0;
     for (int old = 0; old < from.rank; old++) {
@@ -95,7 +98,8 @@ static bool restride(pj_builder *b, const pj_node *array, pj_shape *shape)
             }
             old++;
             old_count = pj_mul(graph, old_count, from.sizes[old]);
-            if (!decide(b, PJ_PRIM_EQUAL, from.strides[old - 1], pj_mul(graph, from.strides[old], from.sizes[old])))
+            if (!decide(b, PJ_PRIM_EQUAL, from.strides[old - 1],
+                        pj_mul(graph, from.strides[old], from.sizes[old])))
                 return false;
         }
         shape->strides[last] = from.strides[old];
@@ -143,13 +147,18 @@ pj_node *pj_reshape(pj_builder *b, pj_node *array, int rank, pj_node *const *siz
     return view_in_c_order(b, pj_copy_as(b, array, array->dtype, 'C'), shape);
 }
 
+pj_node *pj_flatten(pj_builder *b, pj_node *array)
+{
+    pj_shape flat = {.rank = 1, .sizes = {pj_element_count(b->graph, array->shape, ~0U)}};
+    pj_node *copy = pj_full(b, flat, array->dtype, NULL);
+    return pj_assign(b, view_in_c_order(b, copy, *array->shape), pj_strong(array)) ? copy : NULL;
+}
+
 pj_node *pj_ravel(pj_builder *b, pj_node *array)
 {
     if (!array)
         return NULL;
-    pj_shape flat = {.rank = 1, .sizes = {pj_element_count(b->graph, array->shape, ~0U)}};
-    if (pj_decide(b, pj_is_contiguous(b->graph, array, false), false))
-        return pj_reshape(b, array, 1, flat.sizes);
-    pj_node *copy = pj_full(b, flat, array->dtype, NULL);
-    return pj_assign(b, view_in_c_order(b, copy, *array->shape), pj_strong(array)) ? copy : NULL;
+    pj_node *count = pj_element_count(b->graph, array->shape, ~0U);
+    bool is_view = pj_decide(b, pj_is_contiguous(b->graph, array, false), false);
+    return is_view ? pj_reshape(b, array, 1, &count) : pj_flatten(b, array);
 }

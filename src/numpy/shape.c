@@ -17,7 +17,8 @@ bool pj_is_dense(pj_graph *graph, const pj_node *array)
     pj_shape dense = *array->shape;
     pj_make_dense(graph, &dense, array->dtype);
     for (int axis = 0; axis < dense.rank; axis++)
-        if (dense.strides[axis] != array->shape->strides[axis] && !pj_is_value(dense.sizes[axis], 1))
+        if (dense.strides[axis] != array->shape->strides[axis] &&
+            !pj_is_value(dense.sizes[axis], 1))
             return false;
     return true;
 }
@@ -66,11 +67,13 @@ pj_node *pj_is_contiguous(pj_graph *graph, const pj_node *array, bool fortran)
     pj_make_dense(graph, &dense, array->dtype);
     pj_node *all = pj_bool(graph, true);
     for (int axis = 0; axis < dense.rank; axis++) {
-        pj_node *same = pj_binary(graph, PJ_PRIM_EQUAL, dense.strides[axis], array->shape->strides[axis]);
+        pj_node *same =
+            pj_binary(graph, PJ_PRIM_EQUAL, dense.strides[axis], array->shape->strides[axis]);
         all = pj_binary(graph, PJ_PRIM_AND, all,
                         pj_binary(graph, PJ_PRIM_OR, same, equals(graph, dense.sizes[axis], 1)));
     }
-    return pj_binary(graph, PJ_PRIM_OR, all, equals(graph, pj_element_count(graph, &dense, ~0U), 0));
+    return pj_binary(graph, PJ_PRIM_OR, all,
+                     equals(graph, pj_element_count(graph, &dense, ~0U), 0));
 }
 
 static bool looks_like_one(const pj_node *size)
@@ -159,15 +162,15 @@ static void choose_order(pj_builder *b, int count, pj_node *const *operands, pj_
     }
 }
 
-/* Tiny arrays in a loop, and short rows of long arrays, are much faster with constant sizes. */
-static void guess_small_sizes(pj_builder *b, const pj_shape *shape)
+void pj_guess_small_sizes(pj_builder *b, const pj_shape *shape)
 {
     const int64_t many = 4096;
     pj_node *count = pj_element_count(b->graph, shape, ~0U);
     for (int i = 0; i < shape->rank; i++) {
         pj_node *size = shape->sizes[shape->order[i]];
         bool short_row = i == shape->rank - 1 && count->has_example && count->example >= many;
-        if (size->has_example && size->example <= SMALL_SIZE && (short_row || b->graph->block->loop))
+        if (size->has_example && size->example <= SMALL_SIZE &&
+            (short_row || b->graph->block->loop))
             pj_guess_size(b, size);
     }
 }
@@ -182,13 +185,14 @@ bool pj_broadcast(pj_builder *b, int count, pj_node *const *operands, pj_shape *
         for (int k = 0; k < count && shape->sizes[axis]; k++) {
             int own = axis - (shape->rank - pj_rank(operands[k]));
             if (own >= 0)
-                shape->sizes[axis] = pj_broadcast_size(b, shape->sizes[axis], operands[k]->shape->sizes[own]);
+                shape->sizes[axis] =
+                    pj_broadcast_size(b, shape->sizes[axis], operands[k]->shape->sizes[own]);
         }
         if (!shape->sizes[axis])
             return false;
     }
     choose_order(b, count, operands, shape);
-    guess_small_sizes(b, shape);
+    pj_guess_small_sizes(b, shape);
     return true;
 }
 

@@ -4,7 +4,9 @@
 pj_node *pj_view(pj_builder *b, pj_node *array, pj_node *offset, const pj_shape *shape,
                  const int *source_axes)
 {
-    pj_node *view = array ? pj_emit_array(b, PJ_OP_VIEW, array->dtype, shape, 2, (pj_node *[]){array, offset}) : NULL;
+    pj_node *view =
+        array ? pj_emit_array(b, PJ_OP_VIEW, array->dtype, shape, 2, (pj_node *[]){array, offset})
+              : NULL;
     if (view && source_axes)
         view->source_axes = pj_clone(b->graph->arena, source_axes, PJ_MAX_RANK);
     return view;
@@ -72,7 +74,9 @@ static pj_node *slice_span(pj_builder *b, const pj_index *slice, pj_node *size, 
         pj_node *ordered = pj_binary(graph, PJ_PRIM_BELOW, *start, pj_add(graph, stop, one));
         pj_node *inside = pj_binary(graph, PJ_PRIM_BELOW, stop, pj_add(graph, size, one));
         pj_node *both = pj_binary(graph, PJ_PRIM_AND, ordered, inside);
-        return pj_expect(b, both, "a slice's bounds are negative or clamped") ? pj_sub(graph, stop, *start) : NULL;
+        return pj_expect(b, both, "a slice's bounds are negative or clamped")
+                   ? pj_sub(graph, stop, *start)
+                   : NULL;
     } else {
         *start = clamp(graph, *start, size, false);
         stop = stop ? clamp(graph, stop, size, false) : size;
@@ -93,7 +97,8 @@ static pj_node *apply_slice(pj_builder *b, const pj_index *slice, pj_node **size
     bool backward = pj_decide(b, pj_binary(graph, PJ_PRIM_LESS, step, zero), false);
     pj_node *pace = backward ? pj_sub(graph, zero, step) : step;
     pj_node *slack = pj_sub(graph, pace, pj_int(graph, 1));
-    if (!pj_require(b, pj_binary(graph, PJ_PRIM_BELOW, slack, pj_int(graph, pj_max_size)), "a slice's step is zero"))
+    if (!pj_require(b, pj_binary(graph, PJ_PRIM_BELOW, slack, pj_int(graph, pj_max_size)),
+                    "a slice's step is zero"))
         return NULL;
     pj_node *start;
     pj_node *span = slice_span(b, slice, *size, backward, &start);
@@ -135,7 +140,8 @@ static int skipped_axes(int rank, int count, const pj_index *indices)
     int tally[PJ_INDEX_ELLIPSIS + 1] = {0};
     for (int i = 0; i < count; i++)
         tally[indices[i].kind]++;
-    if (tally[PJ_INDEX_ELLIPSIS] > 1 || rank - tally[PJ_INDEX_INT] + tally[PJ_INDEX_NEW_AXIS] > PJ_MAX_RANK)
+    if (tally[PJ_INDEX_ELLIPSIS] > 1 ||
+        rank - tally[PJ_INDEX_INT] + tally[PJ_INDEX_NEW_AXIS] > PJ_MAX_RANK)
         return -1;
     return rank - tally[PJ_INDEX_INT] - tally[PJ_INDEX_SLICE];
 }
@@ -176,7 +182,8 @@ static pj_node *locate(pj_builder *b, const pj_shape *from, int count, const pj_
     return offset;
 }
 
-pj_node *pj_locate(pj_builder *b, pj_node *array, int count, const pj_index *indices, pj_shape *shape)
+pj_node *pj_locate(pj_builder *b, pj_node *array, int count, const pj_index *indices,
+                   pj_shape *shape)
 {
     int sources[PJ_MAX_RANK] = {0};
     bool whole;
@@ -188,7 +195,8 @@ pj_node *pj_index_view(pj_builder *b, pj_node *array, int count, const pj_index 
     pj_shape shape;
     int sources[PJ_MAX_RANK] = {0};
     bool whole;
-    pj_node *offset = array ? locate(b, array->shape, count, indices, &shape, sources, &whole) : NULL;
+    pj_node *offset =
+        array ? locate(b, array->shape, count, indices, &shape, sources, &whole) : NULL;
     return offset ? pj_view(b, array, offset, &shape, whole ? sources : NULL) : NULL;
 }
 

@@ -22,7 +22,8 @@ bool pj_oracle_start(pj_error *error)
     return pj_fail(error, "the embedded interpreter cannot import NumPy");
 }
 
-/* The answer lasts until the next question, and is empty if there is none. Arguments end at NULL. */
+/* The answer lasts until the next question, and is empty if there is none. Arguments end at NULL.
+ */
 static const char *ask(const char *question, const char *a, const char *b, const char *c)
 {
     static PyObject *answer;
@@ -85,8 +86,9 @@ bool pj_oracle_loop(const char *ufunc, int count, const pj_operand_type *types,
 pj_dtype pj_oracle_common(int count, const pj_operand_type *types)
 {
     pj_dtype dtype;
-    return pj_dtype_from_code(*ask("common", spell(count, types).text, NULL, NULL), &dtype) ? dtype
-                                                                                          : PJ_C128;
+    return pj_dtype_from_code(*ask("common", spell(count, types).text, NULL, NULL), &dtype)
+               ? dtype
+               : PJ_C128;
 }
 
 bool pj_oracle_same_kind(pj_dtype from, pj_dtype to)
@@ -99,7 +101,7 @@ bool pj_oracle_dtype(const char *text, pj_dtype *dtype)
     return pj_dtype_from_code(*ask("dtype", text, NULL, NULL), dtype);
 }
 
-const char *pj_oracle_fold(pj_arena *arena, const char *operator, const char *a, const char *b)
+const char *pj_oracle_fold(pj_arena *arena, const char *operator, const char * a, const char *b)
 {
     return keep(arena, ask("fold", operator, a, b));
 }

@@ -27,6 +27,6 @@ bool pj_oracle_same_kind(pj_dtype from, pj_dtype to);
 /* As np.dtype reads a string. */
 bool pj_oracle_dtype(const char *text, pj_dtype *dtype);
 /* A function of `operator` on two integers, all as int(text, 0) reads them. */
-const char *pj_oracle_fold(pj_arena *arena, const char *operator, const char *a, const char *b);
+const char *pj_oracle_fold(pj_arena *arena, const char *operator, const char * a, const char *b);
 /* The result of an allowlisted call on stand-in arguments; see questions.py for the JSON. */
 const char *pj_oracle_sample(pj_arena *arena, const char *call);

@@ -14,7 +14,8 @@ static pj_object absent = {.id = -1, .kind = PJ_KIND_ABSENT};
 
 bool pj_key_equal(pj_key a, pj_key b)
 {
-    return a.text && b.text ? strcmp(a.text, b.text) == 0 : a.text == b.text && a.number == b.number;
+    return a.text && b.text ? strcmp(a.text, b.text) == 0
+                            : a.text == b.text && a.number == b.number;
 }
 
 pj_object *pj_fact_about(const pj_object *object, pj_step step, pj_key key)
@@ -72,7 +73,8 @@ static void read_scalar(const pj_json *json, pj_object *object)
         return;
     }
     for (size_t i = 0; i < size; i++)
-        ((uint8_t *)object->bits)[i] = (uint8_t)strtol((char[]){text[2 * i], text[2 * i + 1], 0}, NULL, 16);
+        ((uint8_t *)object->bits)[i] =
+            (uint8_t)strtol((char[]){text[2 * i], text[2 * i + 1], 0}, NULL, 16);
 }
 
 static void read_array(const pj_json *json, pj_object *object)
@@ -180,7 +182,8 @@ static void read_fact(pj_arena *arena, const pj_request *request, const pj_json 
 
 static pj_hint read_hint(const pj_json *json)
 {
-    pj_hint hint = {.kind = pj_json_choice(pj_json_field(json, "kind"), pj_hint_names, PJ_HINT_COUNT)};
+    pj_hint hint = {.kind =
+                        pj_json_choice(pj_json_field(json, "kind"), pj_hint_names, PJ_HINT_COUNT)};
     hint.code = pj_json_string(pj_json_field(json, "code"));
     hint.offset = (int)pj_json_int(pj_json_field(json, "offset"), 0, INT32_MAX);
     return hint;
@@ -210,7 +213,8 @@ static void check_frame(const pj_request *request, const pj_json *root)
     else if (strcmp(code->code->digest, request->key) != 0)
         pj_json_reject(pj_json_field(root, "key"), "expected the digest of the function's code");
     else if (pj_code_find(code->code, request->offset, &depth) < 0)
-        pj_json_reject(pj_json_field(root, "offset"), "no fragment can start at %d", request->offset);
+        pj_json_reject(pj_json_field(root, "offset"), "no fragment can start at %d",
+                       request->offset);
     else if (request->slots.count != code->code->variable_count + depth)
         pj_json_reject(pj_json_field(root, "slots"), "expected %d variables and %d stack items",
                        code->code->variable_count, depth);

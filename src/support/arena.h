@@ -41,6 +41,6 @@ void *pj_grow(pj_arena *arena, void *items, int count, int *capacity, size_t ite
     } while (0)
 
 /* Loops with `item` pointing at each element. The vector must not grow meanwhile. */
-#define pj_each(item, vec)                                                                     \
+#define pj_each(item, vec)                                                                         \
     for (__typeof__((vec).items + 0) item = (vec).items; item && item < (vec).items + (vec).count; \
          item++)

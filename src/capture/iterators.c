@@ -1,0 +1,295 @@
+/* Iteration over ranges, sequences and arrays, and through enumerate, zip and reversed. */
+#include "src/capture/objects.h"
+
+enum { FEW = 8 };
+
+static pj_cursor tag_of(const pj_value *cursor)
+{
+    return (pj_cursor)cursor->items[0]->node->bits[0];
+}
+
+pj_value *pj_cursor_new(pj_capture *c, pj_cursor tag, int count, pj_value *const *fields)
+{
+    pj_value **items = pj_new_array(c->arena, pj_value *, count + 1);
+    items[0] = pj_int_value(c, tag);
+    for (int i = 0; i < count; i++)
+        items[i + 1] = fields[i];
+    return pj_tuple(c, count + 1, items);
+}
+
+static pj_value *range_cursor(pj_capture *c, pj_value *const bounds[3])
+{
+    pj_graph *graph = pj_graph_of(c);
+    pj_value *fields[3];
+    for (int i = 0; i < 3; i++) {
+        fields[i] = pj_look_for(c, bounds[i], PJ_KIND_INT);
+        if (!fields[i])
+            return NULL;
+    }
+    pj_node *step = fields[2]->node;
+    if (step->has_example && step->example == 1 &&
+        pj_decide(&c->build, pj_binary(graph, PJ_PRIM_EQUAL, step, pj_int(graph, 1)), true))
+        fields[2] = pj_int_value(c, 1);
+    pj_node *wraps = pj_binary(graph, PJ_PRIM_ADD_WRAPS, fields[1]->node, step);
+    if (!pj_is_value(fields[2]->node, 1) &&
+        !pj_require(&c->build, pj_unary(graph, PJ_PRIM_INVERT, wraps), "a range outgrows 64 bits"))
+        return NULL;
+    return pj_cursor_new(c, PJ_CURSOR_RANGE, 3, fields);
+}
+
+static bool is_indexable(pj_capture *c, pj_value *value)
+{
+    if (value->kind == PJ_KIND_RECORD)
+        return pj_member(c, pj_class_of(c, value), "__iter__")->kind != PJ_KIND_FUNCTION;
+    return pj_is_sequence(value) || (value->kind == PJ_KIND_ARRAY && pj_rank(value->node) > 0);
+}
+
+pj_value *pj_cursor_of(pj_capture *c, pj_value *iterable)
+{
+    iterable = pj_look(c, iterable);
+    pj_value *bounds[3];
+    if (!iterable)
+        return NULL;
+    if (iterable->kind == PJ_KIND_RANGE)
+        return pj_bounds(c, iterable, bounds) ? range_cursor(c, bounds) : NULL;
+    if (iterable->kind == PJ_KIND_ITERATOR && !iterable->origin) {
+        /* Its new owner takes it over. Should anything else still hold it, boxing that says so. */
+        pj_value *cursor = pj_contents(c, iterable);
+        if (!cursor)
+            pj_break_at(c, iterable->place, "an iterator is used in two places");
+        pj_heap_drop(c, &c->state.heap, iterable);
+        return cursor;
+    }
+    if (!is_indexable(c, iterable))
+        return pj_decline(c, "iterating over a %s", pj_type_name(iterable));
+    return pj_cursor_new(c, PJ_CURSOR_FORWARD, 2, (pj_value *[]){iterable, pj_int_value(c, 0)});
+}
+
+pj_value *pj_reversed_cursor(pj_capture *c, pj_value *sequence)
+{
+    pj_graph *graph = pj_graph_of(c);
+    sequence = pj_look(c, sequence);
+    pj_value *bounds[3];
+    if (sequence->kind == PJ_KIND_RANGE && pj_bounds(c, sequence, bounds) && bounds[2]->node &&
+        pj_is_value(bounds[2]->node, 1)) {
+        pj_value *one = bounds[2];
+        return range_cursor(
+            c, (pj_value *[]){pj_binary_operator(c, PJ_OPERATOR_SUBTRACT, bounds[1], one, false),
+                              pj_binary_operator(c, PJ_OPERATOR_SUBTRACT, bounds[0], one, false),
+                              pj_int_value(c, -1)});
+    }
+    pj_node *length = sequence->kind != PJ_KIND_RECORD && is_indexable(c, sequence)
+                          ? pj_length(c, sequence)
+                          : NULL;
+    int64_t fixed;
+    if (!length)
+        return pj_decline(c, "reversing a %s", pj_type_name(sequence));
+    pj_value *cursor = pj_cursor_new(
+        c, PJ_CURSOR_BACKWARD, 2,
+        (pj_value *[]){sequence, pj_number(c, pj_sub(graph, length, pj_int(graph, 1)))});
+    if (length->has_example && pj_should_unroll(c, cursor) && pj_pin(&c->build, length, &fixed))
+        cursor->items[2] = pj_int_value(c, fixed - 1);
+    return cursor;
+}
+
+pj_value *pj_iterate(pj_capture *c, pj_value *iterable)
+{
+    iterable = pj_look(c, iterable);
+    if (iterable->kind == PJ_KIND_ITERATOR && !iterable->origin && pj_contents(c, iterable))
+        return iterable;
+    return pj_virtual(c, PJ_KIND_ITERATOR, pj_cursor_of(c, iterable));
+}
+
+static pj_value *adopt_cursor(pj_capture *c, pj_value *real)
+{
+    pj_values fields = {0};
+    int64_t tag;
+    real = pj_look_for(c, real, PJ_KIND_TUPLE);
+    if (!real || !pj_items_of(c, real, &fields) || fields.count < 2 ||
+        !pj_constant_index(c, fields.items[0], &tag))
+        return NULL;
+    if (fields.count != (tag == PJ_CURSOR_RANGE ? 4
+                         : tag == PJ_CURSOR_ZIP ? fields.count
+                                                : 3) ||
+        tag < 0 || tag > PJ_CURSOR_ZIP)
+        return NULL;
+    if (tag == PJ_CURSOR_RANGE)
+        return range_cursor(c, fields.items + 1);
+    for (int i = 1; i < fields.count; i++) {
+        pj_value *field = pj_look(c, fields.items[i]);
+        if (tag == PJ_CURSOR_ZIP || (tag == PJ_CURSOR_ENUMERATE && i == 2))
+            field = adopt_cursor(c, field);
+        else if (tag == PJ_CURSOR_ENUMERATE || i == 2)
+            field = pj_look_for(c, field, PJ_KIND_INT);
+        else if (!is_indexable(c, field))
+            return NULL;
+        fields.items[i] = field;
+    }
+    return pj_cursor_new(c, tag, fields.count - 1, fields.items + 1);
+}
+
+void pj_adopt_iterator(pj_capture *c)
+{
+    pj_frame *frame = c->state.frame;
+    if (pj_instr_of(frame)->op != PJ_BC_NEXT || !frame->slots[frame->top - 1]->origin)
+        return;
+    pj_value *real = pj_look(c, frame->slots[frame->top - 1]);
+    if (real->kind != PJ_KIND_ITERATOR || real->origin->parent)
+        return;
+    if (!c->state.resume && !frame->atomic)
+        pj_take_snapshot(c);
+    pj_value *iterator = pj_virtual(c, PJ_KIND_ITERATOR,
+                                    adopt_cursor(c, pj_fetch(c, real, PJ_STEP_CURSOR, pj_nth(0))));
+    if (iterator)
+        frame->slots[frame->top - 1] = iterator;
+}
+
+pj_node *pj_has_next(pj_capture *c, pj_value *cursor)
+{
+    pj_graph *graph = pj_graph_of(c);
+    if (!cursor)
+        return pj_decline(c, "an iterator is used in two places");
+    pj_value **fields = cursor->items + 1;
+    pj_node *zero = pj_int(graph, 0);
+    switch (tag_of(cursor)) {
+    case PJ_CURSOR_RANGE: {
+        bool rises =
+            pj_decide(&c->build, pj_binary(graph, PJ_PRIM_GREATER, fields[2]->node, zero), true);
+        return pj_binary(graph, rises ? PJ_PRIM_LESS : PJ_PRIM_GREATER, fields[0]->node,
+                         fields[1]->node);
+    }
+    case PJ_CURSOR_FORWARD:
+    case PJ_CURSOR_BACKWARD: {
+        pj_node *length = pj_length(c, fields[0]);
+        return length
+                   ? pj_binary(graph,
+                               tag_of(cursor) == PJ_CURSOR_FORWARD ? PJ_PRIM_LESS : PJ_PRIM_BELOW,
+                               fields[1]->node, length)
+                   : NULL;
+    }
+    case PJ_CURSOR_ENUMERATE:
+        return pj_has_next(c, fields[1]);
+    default: {
+        pj_node *all = pj_bool(graph, true);
+        for (int i = 1; all && i < cursor->count; i++) {
+            pj_node *more = pj_has_next(c, cursor->items[i]);
+            all = more ? pj_binary(graph, PJ_PRIM_AND, all, more) : NULL;
+        }
+        return all;
+    }
+    }
+}
+
+pj_value *pj_advance(pj_capture *c, pj_value *cursor, pj_value **item)
+{
+    pj_graph *graph = pj_graph_of(c);
+    pj_cursor tag = tag_of(cursor);
+    pj_value **fields = pj_clone(c->arena, cursor->items + 1, cursor->count - 1);
+    pj_value **parts = pj_new_array(c->arena, pj_value *, cursor->count);
+    if (tag == PJ_CURSOR_RANGE) {
+        *item = fields[0];
+        fields[0] = pj_number(c, pj_add(graph, fields[0]->node, fields[2]->node));
+    } else if (tag == PJ_CURSOR_FORWARD || tag == PJ_CURSOR_BACKWARD) {
+        *item = pj_item_at(c, fields[0], fields[1]->node);
+        fields[1] = pj_number(
+            c, pj_add(graph, fields[1]->node, pj_int(graph, tag == PJ_CURSOR_FORWARD ? 1 : -1)));
+    } else {
+        for (int i = 0; i < cursor->count - 1; i++) {
+            parts[i] = fields[i];
+            fields[i] = tag == PJ_CURSOR_ENUMERATE && i == 0
+                            ? pj_number_binary(c, PJ_OPERATOR_ADD, fields[0], pj_int_value(c, 1))
+                            : pj_advance(c, fields[i], &parts[i]);
+        }
+        *item = pj_tuple(c, cursor->count - 1, parts);
+    }
+    return *item ? pj_cursor_new(c, tag, cursor->count - 1, fields) : NULL;
+}
+
+/* How many items are left on this call; negative if unknown. `fixed` says that it never differs. */
+static int64_t items_left(pj_capture *c, const pj_value *cursor, bool *fixed)
+{
+    pj_value *const *fields = cursor->items + 1;
+    if (tag_of(cursor) == PJ_CURSOR_ENUMERATE || tag_of(cursor) == PJ_CURSOR_ZIP)
+        return items_left(c, cursor->items[cursor->count - 1], fixed);
+    if (tag_of(cursor) == PJ_CURSOR_RANGE) {
+        pj_graph *graph = pj_graph_of(c);
+        pj_node *count =
+            pj_binary(graph, PJ_PRIM_FLOOR_DIVIDE, pj_sub(graph, fields[1]->node, fields[0]->node),
+                      fields[2]->node);
+        *fixed = pj_is_const(count);
+        return !count->has_example ? -1 : count->example < 0 ? 0 : count->example;
+    }
+    if (pj_is_growing(c, fields[0]) || !fields[1]->node->has_example)
+        return -1;
+    const pj_node *length = pj_length(c, fields[0]);
+    *fixed = length && pj_is_const(length);
+    return length && length->has_example ? length->example : -1;
+}
+
+bool pj_can_unroll(pj_capture *c, pj_value *cursor)
+{
+    bool fixed;
+    int64_t count = cursor ? items_left(c, cursor, &fixed) : -1;
+    return count >= 0 && count <= PJ_MAX_UNROLLED;
+}
+
+bool pj_is_short(pj_capture *c, pj_value *cursor)
+{
+    bool fixed = false;
+    return items_left(c, cursor, &fixed) <= 2 * (int64_t)FEW && fixed;
+}
+
+bool pj_should_unroll(pj_capture *c, pj_value *cursor)
+{
+    if (!pj_can_unroll(c, cursor) || tag_of(cursor) == PJ_CURSOR_RANGE)
+        return false;
+    if (tag_of(cursor) == PJ_CURSOR_FORWARD || tag_of(cursor) == PJ_CURSOR_BACKWARD) {
+        const pj_value *sequence = cursor->items[1];
+        if (sequence->kind == PJ_KIND_ARRAY)
+            return false;
+        return !pj_uniform_item(c, sequence) ||
+               (sequence->kind != PJ_KIND_LIST && pj_is_short(c, cursor));
+    }
+    for (int i = tag_of(cursor) == PJ_CURSOR_ZIP ? 1 : 2; i < cursor->count; i++)
+        if (pj_should_unroll(c, cursor->items[i]))
+            return true;
+    return false;
+}
+
+static bool append_items(pj_capture *c, pj_value *cursor, pj_values *items, int expected)
+{
+    for (int count = 0; cursor; count++) {
+        pj_node *more = pj_has_next(c, cursor);
+        if (!more || (expected < 0 && !more->has_example))
+            return pj_decline(c, "the number of items is not known in advance");
+        if (!pj_decide(&c->build, more, count < expected))
+            return expected < 0 || count == expected || pj_decline(c, "too few values to unpack");
+        if (count == expected)
+            return pj_decline(c, "too many values to unpack");
+        pj_value *item = NULL;
+        cursor = pj_advance(c, cursor, &item);
+        pj_push(c->arena, items, item);
+    }
+    return false;
+}
+
+bool pj_items_of(pj_capture *c, pj_value *iterable, pj_values *items)
+{
+    iterable = pj_look(c, iterable);
+    if (iterable && iterable->origin && pj_is_sequence(iterable) && !pj_is_growing(c, iterable) &&
+        iterable->origin->fact->length <= PJ_MAX_UNROLLED) {
+        pj_rely_on(c->guards, iterable->origin, PJ_GUARD_LENGTH);
+        return append_items(c, pj_cursor_of(c, iterable), items,
+                            (int)iterable->origin->fact->length);
+    }
+    pj_value *cursor = pj_cursor_of(c, iterable);
+    if (cursor && !(pj_is_sequence(iterable) && pj_is_virtual(iterable)) &&
+        !pj_can_unroll(c, cursor))
+        return pj_decline(c, "a long %s is used item by item", pj_type_name(iterable));
+    return append_items(c, cursor, items, -1);
+}
+
+bool pj_unpack(pj_capture *c, pj_value *iterable, int count, pj_values *items)
+{
+    return append_items(c, pj_cursor_of(c, iterable), items, count);
+}
