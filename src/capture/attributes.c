@@ -96,9 +96,9 @@ static pj_value *own_value(pj_capture *c, pj_value *object, const pj_value *memb
     if (member->kind == PJ_KIND_GETTER && object->kind == PJ_KIND_RECORD)
         return record_field(c, object, name);
     if (member->kind == PJ_KIND_GETTER || !object->origin)
-        return pj_read(c, object, pj_name(name));
+        return pj_read_place(c, object, pj_name(name));
     pj_value *dict = dict_of(c, object);
-    return dict && dict->kind == PJ_KIND_DICT ? pj_read(c, dict, pj_name(name)) : dict;
+    return dict && dict->kind == PJ_KIND_DICT ? pj_read_place(c, dict, pj_name(name)) : dict;
 }
 
 static pj_value *instance_attribute(pj_capture *c, pj_value *object, const char *name)
@@ -189,7 +189,7 @@ pj_value *pj_set_attribute(pj_capture *c, pj_value *object, const char *name, pj
         pj_member(c, class, "__dict__")->kind == PJ_KIND_ABSENT)
         return pj_decline(c, "an object has no place for `%s`", name);
     bool is_direct = member->kind == PJ_KIND_GETTER || !object->origin;
-    return pj_write(c, is_direct ? object : pj_look_for(c, dict_of(c, object), PJ_KIND_DICT),
+    return pj_write_place(c, is_direct ? object : pj_look_for(c, dict_of(c, object), PJ_KIND_DICT),
                     pj_name(name), value)
                ? &c->none
                : NULL;

@@ -134,9 +134,9 @@ pj_value *pj_heap_find(pj_heap heap, const pj_value *owner, pj_key key);
 void pj_heap_drop(pj_capture *c, pj_heap *heap, const pj_value *owner);
 /* A place's value in `heap`: an entry of a real dict or list, a slot, or a cell's contents. */
 pj_value *pj_heap_read(pj_capture *c, pj_heap heap, pj_value *owner, pj_key key);
-pj_value *pj_read(pj_capture *c, pj_value *owner, pj_key key);
+pj_value *pj_read_place(pj_capture *c, pj_value *owner, pj_key key);
 void pj_note_read(pj_capture *c, const pj_value *owner, pj_key key);
-bool pj_write(pj_capture *c, pj_value *owner, pj_key key, pj_value *value);
+bool pj_write_place(pj_capture *c, pj_value *owner, pj_key key, pj_value *value);
 /* For using a real container as a whole. False if a store to it is waiting. */
 bool pj_use_whole(pj_capture *c, pj_value *owner, bool changes_it);
 /* A new list, dict, cell, iterator or instance that native code never builds. */

@@ -39,7 +39,7 @@ pj_value *pj_dict_get(pj_capture *c, pj_value *dict, pj_key key)
 {
     dict = pj_look_for(c, dict, PJ_KIND_DICT);
     if (!dict || dict->origin)
-        return pj_read(c, dict, key);
+        return pj_read_place(c, dict, key);
     const pj_value *pairs = pj_contents(c, dict);
     int at = position_of(pairs, key);
     return at < pairs->count ? pairs->items[at + 1] : &c->absent;
@@ -49,7 +49,7 @@ bool pj_dict_set(pj_capture *c, pj_value *dict, pj_key key, pj_value *value)
 {
     dict = pj_look_for(c, dict, PJ_KIND_DICT);
     if (!dict || dict->origin)
-        return pj_write(c, dict, key, value);
+        return pj_write_place(c, dict, key, value);
     const pj_value *old = pj_contents(c, dict);
     int at = position_of(old, key);
     pj_value **items = pj_new_array(c->arena, pj_value *, old->count + 2);
@@ -57,7 +57,7 @@ bool pj_dict_set(pj_capture *c, pj_value *dict, pj_key key, pj_value *value)
         items[i] = old->items[i];
     items[at] = at < old->count ? items[at] : key_value(c, key);
     items[at + 1] = value;
-    return pj_write(c, dict, pj_nth(0), pj_tuple(c, at < old->count ? old->count : at + 2, items));
+    return pj_write_place(c, dict, pj_nth(0), pj_tuple(c, at < old->count ? old->count : at + 2, items));
 }
 
 pj_value *pj_dict(pj_capture *c, int count, pj_value *const *pairs)
@@ -88,7 +88,7 @@ bool pj_dict_pairs(pj_capture *c, pj_value *dict, pj_values *pairs)
     bool described = true;
     for (int i = 0; i < fact->length; i++) {
         pj_push(c->arena, pairs, key_value(c, fact->keys[i]));
-        pj_push(c->arena, pairs, pj_read(c, dict, fact->keys[i]));
+        pj_push(c->arena, pairs, pj_read_place(c, dict, fact->keys[i]));
         described &= pairs->items[pairs->count - 1] != NULL;
     }
     return described;

@@ -84,12 +84,12 @@ pj_value *pj_heap_read(pj_capture *c, pj_heap heap, pj_value *owner, pj_key key)
     return pj_fetch(c, owner, step, key);
 }
 
-pj_value *pj_read(pj_capture *c, pj_value *owner, pj_key key)
+pj_value *pj_read_place(pj_capture *c, pj_value *owner, pj_key key)
 {
     return owner ? pj_heap_read(c, c->state.heap, owner, key) : NULL;
 }
 
-bool pj_write(pj_capture *c, pj_value *owner, pj_key key, pj_value *value)
+bool pj_write_place(pj_capture *c, pj_value *owner, pj_key key, pj_value *value)
 {
     if (!owner || !value)
         return false;

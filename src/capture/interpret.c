@@ -116,7 +116,7 @@ static progress next_item(pj_capture *c, const pj_instr *instr)
     }
     pj_state finished = pj_is_const(more) ? (pj_state){0} : fork_on(c, more);
     pj_value *item = NULL;
-    if (!pj_write(c, iterator, pj_nth(0), pj_advance(c, cursor, &item)))
+    if (!pj_write_place(c, iterator, pj_nth(0), pj_advance(c, cursor, &item)))
         return REFUSED;
     if (finished.frame)
         finish_loop(c, finished, instr->target);
@@ -394,10 +394,10 @@ static progress execute(pj_capture *c, const pj_instr *instr)
         return copy_closure(c, frame);
     case PJ_BC_LOAD_CELL:
         return push(
-            c, present(c, pj_read(c, pj_look_for(c, variables[arg], PJ_KIND_CELL), pj_nth(0))));
+            c, present(c, pj_read_place(c, pj_look_for(c, variables[arg], PJ_KIND_CELL), pj_nth(0))));
     case PJ_BC_STORE_CELL:
         return done(c,
-                    pj_write(c, pj_look_for(c, variables[arg], PJ_KIND_CELL), pj_nth(0), pop(c)));
+                    pj_write_place(c, pj_look_for(c, variables[arg], PJ_KIND_CELL), pj_nth(0), pop(c)));
     case PJ_BC_GLOBAL:
         return push(c, pj_get_global(c, instr->name));
     case PJ_BC_STORE_GLOBAL:

@@ -51,7 +51,7 @@ bool pj_extend(pj_capture *c, pj_value *list, int count, pj_value *const *items)
         pj_value **all = pj_new_array(c->arena, pj_value *, old->count + count);
         for (int i = 0; i < old->count + count; i++)
             all[i] = i < old->count ? old->items[i] : items[i - old->count];
-        return pj_write(c, list, pj_nth(0), pj_tuple(c, old->count + count, all));
+        return pj_write_place(c, list, pj_nth(0), pj_tuple(c, old->count + count, all));
     }
     if ((list->origin && !pj_is_entry_trace(list->origin)) || !pj_use_whole(c, list, true))
         return pj_decline(c, "appending to a list that is chosen while running");
@@ -199,7 +199,7 @@ pj_value *pj_item_at(pj_capture *c, pj_value *sequence, pj_node *position)
     if (pj_is_virtual(sequence))
         return virtual_items(c, sequence)->items[index];
     pj_value *item = sequence->kind == PJ_KIND_LIST
-                         ? pj_read(c, sequence, pj_nth(index))
+                         ? pj_read_place(c, sequence, pj_nth(index))
                          : pj_fetch(c, sequence, PJ_STEP_ITEM, pj_nth(index));
     return item && pj_is_absent(c, item) ? pj_decline(c, "an index is out of range") : item;
 }
@@ -278,9 +278,9 @@ pj_value *pj_set_item(pj_capture *c, pj_value *container, pj_value *key, pj_valu
         return pj_decline(c, "a store into a %s", pj_type_name(container));
     }
     if (container->origin)
-        return pj_write(c, container, pj_nth(position->bits[0]), value) ? &c->none : NULL;
+        return pj_write_place(c, container, pj_nth(position->bits[0]), value) ? &c->none : NULL;
     const pj_value *old = pj_contents(c, container);
     pj_value *contents = pj_tuple(c, old->count, old->items);
     contents->items[position->bits[0]] = value;
-    return pj_write(c, container, pj_nth(0), contents) ? &c->none : NULL;
+    return pj_write_place(c, container, pj_nth(0), contents) ? &c->none : NULL;
 }

@@ -228,7 +228,7 @@ pj_node *pj_pure(pj_graph *graph, pj_prim prim, pj_dtype result, int count, pj_n
     pj_node *simpler = simplify(graph, prim, result, count, args);
     if (simpler)
         return simpler;
-    if ((pj_prims[prim].traits & PJ_COMMUTES) && args[0]->id > args[1]->id)
+    if (count == 2 && (pj_prims[prim].traits & PJ_COMMUTES) && args[0]->id > args[1]->id)
         return build(graph, prim, result, 2, (pj_node *[]){args[1], args[0]});
     return build(graph, prim, result, count, args);
 }

@@ -210,7 +210,7 @@ static pj_value *super(pj_capture *c, const pj_function *f, pj_value **a)
     for (int i = code->variable_count - code->free_count;
          !a[0] && code->positional_count && i < code->variable_count; i++) {
         if (strcmp(code->variables[i], "__class__") == 0) {
-            a[0] = pj_read(c, pj_look_for(c, frame->slots[i], PJ_KIND_CELL), pj_nth(0));
+            a[0] = pj_read_place(c, pj_look_for(c, frame->slots[i], PJ_KIND_CELL), pj_nth(0));
             a[1] = pj_look_for(c, frame->slots[0], PJ_KIND_INSTANCE);
         }
     }

@@ -180,12 +180,12 @@ pj_value *pj_errstate_method(pj_capture *c, pj_value *self, const char *name)
     if (outer_events->kind != (enters ? PJ_KIND_NONE : PJ_KIND_INT))
         return pj_decline(c, "an np.errstate is used twice");
     if (enters) {
-        pj_write(c, self, pj_nth(0), pj_int_value(c, c->state.ignored));
+        pj_write_place(c, self, pj_nth(0), pj_int_value(c, c->state.ignored));
         for (int i = 0; i < self->count / 2; i++)
             c->state.ignored |= events_called(self->items[i]->text);
     } else {
         c->state.ignored = (unsigned)outer_events->node->bits[0];
-        pj_write(c, self, pj_nth(0), pj_bool_value(c, false));
+        pj_write_place(c, self, pj_nth(0), pj_bool_value(c, false));
     }
     return &c->none;
 }
