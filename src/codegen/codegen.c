@@ -194,9 +194,10 @@ static void emit_fragment(const pj_emitter *e, pj_image *image)
 {
     pj_graph *graph = e->graph;
     pj_arena *arena = graph->arena;
+    pj_schedule schedule = pj_schedule_graph(graph);
     pj_fragment_state f = {.e = *e,
                            .graph = graph,
-                           .schedule = pj_schedule_graph(graph),
+                           .schedule = schedule,
                            .lifetimes = pj_plan_lifetimes(graph),
                            .values = pj_new_array(arena, pj_value, graph->nodes.count),
                            .variables = pj_new_array(arena, pj_value, graph->nodes.count),

@@ -154,7 +154,7 @@ static void hoist_checks(pj_affine *a, LLVMValueRef exit_id)
                 hoist_check(a, node, exit_id);
         }
         for (int i = 0; i < pj_target_count(block); i++)
-            if (block->targets[i]->loop != a->loop || block->targets[i]->ending == PJ_LEAVE)
+            if (block->targets[i]->loop != a->loop)
                 return;
     }
 }

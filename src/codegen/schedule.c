@@ -109,8 +109,18 @@ static void place_nodes(pj_schedule *schedule, pj_arena *arena, const pj_block *
     }
 }
 
-pj_schedule pj_schedule_graph(const pj_graph *graph)
+static void tighten_loop(pj_block *block)
 {
+    for (; block->loop && block->loop->header != block; block->loop = block->loop->parent)
+        for (int i = 0; i < pj_target_count(block); i++)
+            if (pj_loop_holds(block->loop, block->targets[i]))
+                return;
+}
+
+pj_schedule pj_schedule_graph(pj_graph *graph)
+{
+    for (int i = graph->blocks.count - 1; i >= 0; i--)
+        tighten_loop(graph->blocks.items[i]);
     pj_arena *arena = graph->arena;
     pj_schedule schedule = {pj_new_array(arena, const pj_block *, graph->blocks.count),
                             pj_new_array(arena, const pj_block *, graph->nodes.count),

@@ -10,7 +10,8 @@ typedef struct {
     pj_nodes *floating;          /* by block: those at home there, operands first */
 } pj_schedule;
 
-pj_schedule pj_schedule_graph(const pj_graph *graph);
+/* Also moves each block out of the loops that it cannot go round. */
+pj_schedule pj_schedule_graph(pj_graph *graph);
 
 /* Whether a node has no effects, so that it can be computed anywhere that its operands are. */
 bool pj_floats(const pj_node *node);

@@ -307,7 +307,6 @@ static void emit_jump(vectoriser *v, const pj_block *block)
 {
     const pj_block *target = block->targets[0];
     LLVMValueRef lanes = masked(v, pj_int_constant(pj_lanes_type(v->e, PJ_BOOL, v->width), 1));
-    v->failed |= target->loop != block->loop;
     for (int i = 0; i < block->arguments.count && !v->failed; i++) {
         const pj_node *param = target->params.items[i];
         vector *value = target == block->loop->header ? &v->next[i] : &v->vectors[param->id];
@@ -344,8 +343,6 @@ static void emit_block(vectoriser *v, const pj_block *block)
             give_up_if(v, masked(v, pj_emit_not_finite(v->e, lanes_of(v, *node))));
     if (block->ending == PJ_JUMP)
         emit_jump(v, block);
-    else if (block->ending != PJ_BRANCH)
-        v->failed = true;
     else if (block != block->loop->header)
         emit_branch(v, block);
 }
@@ -430,7 +427,7 @@ static LLVMBasicBlockRef emit_body(vectoriser *v, LLVMBasicBlockRef body)
     const pj_loop *loop = v->affine->loop;
     LLVMPositionBuilderAtEnd(v->e->builder, body);
     pj_each (block, v->f->graph->blocks)
-        if (!v->failed && (*block)->loop == loop && (*block)->ending != PJ_LEAVE)
+        if (!v->failed && (*block)->loop == loop)
             emit_block(v, *block);
     v->failed |= v->affine->latches.count == 0;
     if (!v->failed)
