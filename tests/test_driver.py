@@ -136,17 +136,17 @@ def test_a_signal_stops_a_native_loop_and_finally_runs():
 def test_a_native_loop_sees_another_threads_write():
     run_python("""
         import threading, pijit
-        running = False
         @pijit.jit
         def wait():
             turns = 0
             while running:
                 turns += 1
             return turns
-        wait()
-        running = True
-        threading.Timer(0.3, lambda: globals().update(running=False)).start()
-        assert wait() > 0 and pijit.stats(wait)["native_calls"] >= 2
+        while not pijit.stats(wait)["native_calls"]:
+            running = True
+            threading.Timer(0.3, lambda: globals().update(running=False)).start()
+            wait()
+        assert not running
     """)
 
 

@@ -166,9 +166,10 @@ static void run_to_exit(pj_machine *machine, pj_landing *landing)
         postpone_exception(machine);
         landing->is_lost = true;
     } else if (exit->program >= 0 && exit->kind != PJ_EXIT_MISS) {
-        landing->is_lost = !rebuild_state(machine, exit);
-        /* Not so from the entry state, where CPython repeats the work and its warnings. */
+        /* From the entry state, CPython repeats the work and its warnings. Otherwise they come
+         * first, because the recipe may enter an np.errstate that they lie outside of. */
         report_events(machine);
+        landing->is_lost = !rebuild_state(machine, exit);
     }
     landing->result = machine->result;
     landing->frames = machine->frames;
