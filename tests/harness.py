@@ -125,6 +125,23 @@ def _observe(
     }
 
 
+def assert_alike(
+    f: Callable[..., Any],
+    other: Callable[..., Any],
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any],
+    ulps: float = 0,
+    raises: Any = (),
+) -> Any:
+    """Run two functions on copies, compare all that a caller can see, and return the result."""
+    want, got = (_observe(each, args, kwargs, raises) for each in (f, other))
+    assert got["warnings"] == want["warnings"]
+    assert got["aliasing"] == want["aliasing"]
+    assert_equal(want["result"], got["result"], ulps)
+    assert_equal(want["arguments"], got["arguments"], ulps)
+    return got["result"]
+
+
 def assert_same(
     f: Callable[..., Any],
     *args: Any,
@@ -139,12 +156,8 @@ def assert_same(
     type that both must raise.
     """
     jitted = pijit.jit(f)
-    want, got = (_observe(each, args, kwargs, raises) for each in (f, jitted))
-    assert got["warnings"] == want["warnings"]
-    assert got["aliasing"] == want["aliasing"]
-    assert_equal(want["result"], got["result"], ulps)
-    assert_equal(want["arguments"], got["arguments"], ulps)
+    result = assert_alike(f, jitted, args, kwargs, ulps, raises)
     stats = pijit.stats(jitted)
     assert stats["native_calls"] > 0, f"no native code ran: {stats}"
     assert breaks or raises or stats["graph_breaks"] == 0, f"the graph broke: {stats}"
-    return got["result"]
+    return result
