@@ -42,7 +42,7 @@ def _copy_array(array: np.ndarray, memo: dict[int, Any]) -> None:
     root = array
     while hasattr(root, "base") and root.base is not None:
         root = root.base
-    if root is array or not isinstance(root, np.ndarray) or not root.flags.forc:
+    if root is array or not (isinstance(root, np.ndarray) and root.flags.forc and array.size):
         twin = copy.deepcopy(array, memo)
     else:
         memory = copy.deepcopy(root, memo).ravel(order="K")
