@@ -190,7 +190,7 @@ pj_value *pj_set_attribute(pj_capture *c, pj_value *object, const char *name, pj
         return pj_decline(c, "an object has no place for `%s`", name);
     bool is_direct = member->kind == PJ_KIND_GETTER || !object->origin;
     return pj_write_place(c, is_direct ? object : pj_look_for(c, dict_of(c, object), PJ_KIND_DICT),
-                    pj_name(name), value)
+                          pj_name(name), value)
                ? &c->none
                : NULL;
 }

@@ -89,7 +89,10 @@ struct pj_capture {
     pj_loop *loop;
     int activations, steps;
     bool wants_unrolling;
-    bool is_void; /* this pass has learnt something that makes its graph wrong */
+    /* An instruction that meets objects of several sorts is captured once for each. */
+    int sort;             /* the one that is being tried */
+    pj_block *other_sort; /* where control goes if the object is not of it */
+    bool is_void;         /* this pass has learnt something that makes its graph wrong */
 
     pj_value absent, none, entered;
     PJ_VEC(pj_value *) identities; /* one value for each real mutable object */
@@ -150,6 +153,8 @@ void pj_guard_aliasing(pj_capture *c);
 /* Captures every path from the pending edges. */
 void pj_follow_edges(pj_capture *c);
 void pj_add_edge(pj_capture *c, pj_state state, int pc);
+/* Ends the block in a branch, and returns the state where the condition is false. */
+pj_state pj_fork(pj_capture *c, pj_node *condition);
 
 /* join.c */
 

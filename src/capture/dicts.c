@@ -57,7 +57,8 @@ bool pj_dict_set(pj_capture *c, pj_value *dict, pj_key key, pj_value *value)
         items[i] = old->items[i];
     items[at] = at < old->count ? items[at] : key_value(c, key);
     items[at + 1] = value;
-    return pj_write_place(c, dict, pj_nth(0), pj_tuple(c, at < old->count ? old->count : at + 2, items));
+    return pj_write_place(c, dict, pj_nth(0),
+                          pj_tuple(c, at < old->count ? old->count : at + 2, items));
 }
 
 pj_value *pj_dict(pj_capture *c, int count, pj_value *const *pairs)

@@ -20,6 +20,18 @@ void pj_add_edge(pj_capture *c, pj_state state, int pc)
     pj_push(c->arena, &c->pending, (pj_edge){state, to->loop_end >= 0 && to->order <= from->order});
 }
 
+pj_state pj_fork(pj_capture *c, pj_node *condition)
+{
+    pj_graph *graph = pj_graph_of(c);
+    pj_block *block = graph->block;
+    pj_state other = pj_state_copy(c, &c->state);
+    block->ending = PJ_BRANCH;
+    block->condition = condition;
+    block->targets[0] = c->state.block = graph->block = pj_block_new(graph, c->loop);
+    block->targets[1] = other.block = pj_block_new(graph, c->loop);
+    return other;
+}
+
 static const pj_frame *frame_at(const pj_frame *frame, int depth)
 {
     while (frame && frame->depth > depth)

@@ -55,19 +55,6 @@ static pj_value *boolean(pj_capture *c, pj_node *condition, bool negate)
                                             : condition);
 }
 
-/* Ends the block in a branch, and returns the state where the condition is false. */
-static pj_state fork_on(pj_capture *c, pj_node *condition)
-{
-    pj_graph *graph = pj_graph_of(c);
-    pj_block *block = graph->block;
-    pj_state other = pj_state_copy(c, &c->state);
-    block->ending = PJ_BRANCH;
-    block->condition = condition;
-    block->targets[0] = c->state.block = graph->block = pj_block_new(graph, c->loop);
-    block->targets[1] = other.block = pj_block_new(graph, c->loop);
-    return other;
-}
-
 static progress go_to(pj_capture *c, int pc)
 {
     pj_add_edge(c, c->state, pc);
@@ -80,7 +67,7 @@ static progress branch(pj_capture *c, const pj_instr *instr, pj_node *condition,
         return REFUSED;
     int next = c->state.frame->pc + 1;
     bool known = pj_is_const(condition);
-    pj_state sides[2] = {known ? c->state : fork_on(c, condition)};
+    pj_state sides[2] = {known ? c->state : pj_fork(c, condition)};
     sides[1] = c->state;
     for (int truth = 1; truth >= 0; truth--) {
         if (known && condition->bits[0] != truth)
@@ -114,7 +101,7 @@ static progress next_item(pj_capture *c, const pj_instr *instr)
         finish_loop(c, c->state, instr->target);
         return ENDED;
     }
-    pj_state finished = pj_is_const(more) ? (pj_state){0} : fork_on(c, more);
+    pj_state finished = pj_is_const(more) ? (pj_state){0} : pj_fork(c, more);
     pj_value *item = NULL;
     if (!pj_write_place(c, iterator, pj_nth(0), pj_advance(c, cursor, &item)))
         return REFUSED;
@@ -393,11 +380,11 @@ static progress execute(pj_capture *c, const pj_instr *instr)
     case PJ_BC_FREE_VARS:
         return copy_closure(c, frame);
     case PJ_BC_LOAD_CELL:
-        return push(
-            c, present(c, pj_read_place(c, pj_look_for(c, variables[arg], PJ_KIND_CELL), pj_nth(0))));
+        return push(c, present(c, pj_read_place(c, pj_look_for(c, variables[arg], PJ_KIND_CELL),
+                                                pj_nth(0))));
     case PJ_BC_STORE_CELL:
-        return done(c,
-                    pj_write_place(c, pj_look_for(c, variables[arg], PJ_KIND_CELL), pj_nth(0), pop(c)));
+        return done(
+            c, pj_write_place(c, pj_look_for(c, variables[arg], PJ_KIND_CELL), pj_nth(0), pop(c)));
     case PJ_BC_GLOBAL:
         return push(c, pj_get_global(c, instr->name));
     case PJ_BC_STORE_GLOBAL:
@@ -451,14 +438,31 @@ static void set_checkpoint(pj_capture *c, checkpoint *point)
     c->build.widened = pj_is_hinted(c, PJ_HINT_WIDEN, pj_place_of(frame));
 }
 
+static void restore(pj_capture *c, checkpoint *point)
+{
+    point->frame.slots = point->slots.items;
+    c->state = point->state;
+    c->state.frame = pj_frame_copy(c, &point->frame);
+}
+
+/* Captures the instruction again, for objects that were not of the sort just tried. */
+static void try_other_sort(pj_capture *c, checkpoint *point, pj_block *block, int sort)
+{
+    pj_state state = c->state;
+    restore(c, point);
+    pj_graph_of(c)->block = c->state.block = block;
+    c->sort = sort + 1;
+    pj_interpret(c);
+    c->state = state;
+    pj_graph_of(c)->block = state.block;
+}
+
 static void break_at_checkpoint(pj_capture *c, checkpoint *point)
 {
     const char *reason = c->build.refusal ? c->build.refusal : "an operation that is not compiled";
     if (point->is_set) {
         pj_graph_rewind(pj_graph_of(c), point->mark);
-        point->frame.slots = point->slots.items;
-        c->state = point->state;
-        c->state.frame = pj_frame_copy(c, &point->frame);
+        restore(c, point);
     }
     c->build.committed = false;
     pj_leave(c, PJ_EXIT_BREAK, reason);
@@ -495,9 +499,14 @@ void pj_interpret(pj_capture *c)
             pj_leave(c, PJ_EXIT_PLAIN, "the code is too long to compile");
             return;
         }
+        int sort = c->sort;
+        c->other_sort = NULL;
         progress result = step(c, &point);
+        c->sort = 0;
         if (result == REFUSED)
             break_at_checkpoint(c, &point);
+        else if (c->other_sort)
+            try_other_sort(c, &point, c->other_sort, sort);
         if (result != CONTINUES)
             return;
         const pj_instr *next = pj_instr_of(c->state.frame);

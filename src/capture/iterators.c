@@ -247,7 +247,7 @@ bool pj_should_unroll(pj_capture *c, pj_value *cursor)
         const pj_value *sequence = cursor->items[1];
         if (sequence->kind == PJ_KIND_ARRAY)
             return false;
-        return !pj_uniform_item(c, sequence) ||
+        return !pj_holds_data(c, sequence) ||
                (sequence->kind != PJ_KIND_LIST && pj_is_short(c, cursor));
     }
     for (int i = tag_of(cursor) == PJ_CURSOR_ZIP ? 1 : 2; i < cursor->count; i++)

@@ -59,8 +59,8 @@ bool pj_is_growing(const pj_capture *c, const pj_value *list);
 pj_node *pj_length(pj_capture *c, pj_value *value);
 /* The start, stop and step of a slice or range. */
 bool pj_bounds(pj_capture *c, pj_value *value, pj_value *bounds[3]);
-/* The first item of a real sequence whose items are all of one sort, or NULL. */
-const pj_object *pj_uniform_item(pj_capture *c, const pj_value *sequence);
+/* Whether a real sequence holds data that one loop can fetch, rather than objects to unroll. */
+bool pj_holds_data(pj_capture *c, const pj_value *sequence);
 /* `position` is in range. */
 pj_value *pj_item_at(pj_capture *c, pj_value *sequence, pj_node *position);
 pj_value *pj_get_item(pj_capture *c, pj_value *container, pj_value *key);
@@ -131,9 +131,8 @@ pj_value *pj_call_method(pj_capture *c, pj_value *self, const char *name, pj_arg
 bool pj_is_array_method(const char *name);
 /* Has CPython run a function without effects, in the middle of native code. */
 pj_value *pj_call_through(pj_capture *c, const char *name, pj_arguments arguments, bool sizes_vary);
-/* The same, for a result that is like `example`. */
-pj_value *pj_call_expecting(pj_capture *c, const char *name, pj_arguments arguments,
-                            const pj_object *example, bool fixed_sizes);
+/* The same, leaving the result boxed. */
+pj_node *pj_call_boxed(pj_capture *c, const char *name, pj_arguments arguments);
 
 /* arrays.c */
 

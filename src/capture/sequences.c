@@ -1,6 +1,8 @@
 /* Tuples, lists and subscripts. */
 #include "src/capture/objects.h"
 
+enum { FEW = 16 };
+
 pj_value *pj_tuple(pj_capture *c, int count, pj_value *const *items)
 {
     return pj_compound(c, PJ_KIND_TUPLE, count, items);
@@ -97,8 +99,8 @@ pj_node *pj_length(pj_capture *c, pj_value *value)
                       virtual_items(c, value)->count / (value->kind == PJ_KIND_DICT ? 2 : 1));
     if (pj_is_growing(c, value)) {
         static const pj_object an_int = {.id = -1, .kind = PJ_KIND_INT, .dtype = PJ_I64};
-        pj_value *length =
-            pj_look(c, pj_call_expecting(c, "builtins.len", PJ_POSITIONAL(value), &an_int, false));
+        pj_value *length = pj_look(
+            c, pj_unbox(c, pj_call_boxed(c, "builtins.len", PJ_POSITIONAL(value)), &an_int, false));
         return length ? length->node : NULL;
     }
     if (value->kind == PJ_KIND_DICT && !pj_use_whole(c, value, false))
@@ -127,23 +129,43 @@ bool pj_bounds(pj_capture *c, pj_value *value, pj_value *bounds[3])
     return true;
 }
 
-static const pj_object *first_example(pj_capture *c, const pj_value *sequence)
+static int sort_count(const pj_value *sequence)
 {
-    const pj_object *fact = sequence->origin ? sequence->origin->fact : NULL;
-    if (!fact || !fact->examples.count)
-        return NULL;
-    const pj_trace *item =
-        pj_trace_step(c->guards, sequence->origin, PJ_STEP_ITEM, pj_nth(fact->examples.items[0]));
+    return sequence->origin ? sequence->origin->fact->examples.count : 0;
+}
+
+static const pj_object *example_of(pj_capture *c, const pj_value *sequence, int sort)
+{
+    pj_key index = pj_nth(sequence->origin->fact->examples.items[sort]);
+    const pj_trace *item = pj_trace_step(c->guards, sequence->origin, PJ_STEP_ITEM, index);
     return item ? item->fact : NULL;
 }
 
-const pj_object *pj_uniform_item(pj_capture *c, const pj_value *sequence)
+bool pj_holds_data(pj_capture *c, const pj_value *sequence)
 {
-    const pj_object *item = first_example(c, sequence);
-    bool is_data = item && (item->kind == PJ_KIND_INT || item->kind == PJ_KIND_FLOAT ||
-                            item->kind == PJ_KIND_SCALAR || item->kind == PJ_KIND_ARRAY ||
-                            item->kind == PJ_KIND_RECORD || item->kind == PJ_KIND_TUPLE);
-    return is_data && sequence->origin->fact->examples.count == 1 ? item : NULL;
+    for (int sort = 0; sort < sort_count(sequence); sort++) {
+        const pj_object *item = example_of(c, sequence, sort);
+        pj_kind kind = item ? item->kind : PJ_KIND_OTHER;
+        if (kind != PJ_KIND_NONE && kind != PJ_KIND_INT && kind != PJ_KIND_FLOAT &&
+            kind != PJ_KIND_SCALAR && kind != PJ_KIND_ARRAY && kind != PJ_KIND_RECORD &&
+            kind != PJ_KIND_TUPLE)
+            return false;
+    }
+    return sort_count(sequence) == 1 ||
+           (sort_count(sequence) && sequence->origin->fact->length > FEW);
+}
+
+/* Fetches an item while running, and tries each sort that the sequence was seen to hold. */
+static pj_value *fetch_item(pj_capture *c, pj_arguments subscript)
+{
+    const pj_value *sequence = subscript.values[0];
+    bool may_branch =
+        !c->other_sort && pj_instr_of(c->state.frame)->starts && c->sort < sort_count(sequence);
+    const pj_object *example = example_of(c, sequence, may_branch ? c->sort : 0);
+    pj_node *item = example ? pj_call_boxed(c, "operator.getitem", subscript) : NULL;
+    if (may_branch && c->sort + 1 < sort_count(sequence))
+        return pj_unbox_or_branch(c, item, example);
+    return pj_unbox(c, item, example, false);
 }
 
 /* Numbers of one type, chosen by an index that is known only while running. */
@@ -175,9 +197,8 @@ static pj_value *item_by_variable(pj_capture *c, pj_value *sequence, pj_node *po
     if (selected)
         return selected;
     bool is_long = sequence->origin && sequence->origin->fact->length > PJ_MAX_UNROLLED;
-    const pj_object *example = is_long ? first_example(c, sequence) : pj_uniform_item(c, sequence);
-    if (example)
-        return pj_call_expecting(c, "operator.getitem", subscript, example, false);
+    if ((is_long && sort_count(sequence)) || pj_holds_data(c, sequence))
+        return fetch_item(c, subscript);
     int64_t index;
     if (position->has_example)
         return pj_pin(&c->build, position, &index)
@@ -208,7 +229,17 @@ static pj_value *slice_of(pj_capture *c, pj_value *sequence, pj_value *slice)
 {
     pj_value *bounds[3];
     pj_values items = {0};
-    if (!pj_bounds(c, slice, bounds) || !pj_items_of(c, sequence, &items))
+    if (!pj_bounds(c, slice, bounds))
+        return NULL;
+    bool is_long = sequence->origin && sequence->kind != PJ_KIND_RECORD &&
+                   !pj_is_growing(c, sequence) && sequence->origin->fact->length > FEW &&
+                   pj_holds_data(c, sequence);
+    for (int i = 0; i < 3; i++)
+        is_long &= bounds[i]->kind == PJ_KIND_NONE || bounds[i]->kind == PJ_KIND_INT;
+    if (is_long)
+        return pj_unbox(c, pj_call_boxed(c, "operator.getitem", PJ_POSITIONAL(sequence, slice)),
+                        sequence->origin->fact, false);
+    if (!pj_items_of(c, sequence, &items))
         return NULL;
     int64_t step = 1;
     if ((bounds[2]->kind != PJ_KIND_NONE && !pj_constant_index(c, bounds[2], &step)) || step == 0 ||

@@ -7,7 +7,9 @@
 typedef struct {
     int pass;
     pj_value *unseen, *seen;
-    pj_node *match, *object; /* at the root of a matcher */
+    /* At the root of a matcher: */
+    pj_node *match, *object;
+    pj_block *block; /* which is reached once it has accepted the object */
 } trace_cache;
 
 pj_value *pj_value_new(pj_capture *c, pj_kind kind)
@@ -111,7 +113,7 @@ static pj_node *input(pj_capture *c, pj_trace *trace, pj_sort sort, pj_dtype dty
     pj_node *node = pj_node_new(graph, PJ_OP_INPUT, sort, dtype, root->match ? 2 : 0,
                                 (pj_node *[]){root->match, root->object});
     node->index = word;
-    return pj_append_to(graph, root->match ? root->match->block : graph->blocks.items[0], node);
+    return pj_append_to(graph, root->match ? root->block : graph->blocks.items[0], node);
 }
 
 static pj_node *int_input(pj_capture *c, pj_trace *trace, int word, int64_t example, bool is_size)
@@ -287,19 +289,45 @@ static void guess_sizes(pj_capture *c, pj_trace *trace, bool fixed_sizes)
             guess_sizes(c, pj_trace_step(c->guards, trace, PJ_STEP_ITEM, item->key), fixed_sizes);
 }
 
-pj_value *pj_unbox(pj_capture *c, pj_node *object, const pj_object *example, bool fixed_sizes)
+static bool is_tiny(const pj_object *example)
+{
+    const int64_t most = 8;
+    return example->kind == PJ_KIND_ARRAY && example->rank == 1 && example->sizes[0] <= most;
+}
+
+static pj_trace *match(pj_capture *c, pj_node *object, const pj_object *example)
 {
     pj_program *program = pj_program_new(&c->guards->blob);
-    pj_node *match = pj_emit(&c->build, PJ_OP_MATCH, PJ_SCALAR, PJ_BOOL, 1, &object);
-    if (!pj_require(&c->build, match, "an object is not of the expected type"))
-        return NULL;
-    match->index = program->index;
     pj_trace *root = pj_trace_root(c->guards, program, PJ_I_SUBJECT, 0, example);
-    cache_of(c, root)->match = match;
-    cache_of(c, root)->object = object;
+    trace_cache *cache = cache_of(c, root);
+    cache->match = pj_emit(&c->build, PJ_OP_MATCH, PJ_SCALAR, PJ_BOOL, 1, &object);
+    cache->match->index = program->index;
+    cache->object = object;
+    cache->block = pj_graph_of(c)->block;
+    return root;
+}
+
+pj_value *pj_unbox(pj_capture *c, pj_node *object, const pj_object *example, bool fixed_sizes)
+{
+    if (!object)
+        return NULL;
+    pj_trace *root = match(c, object, example);
+    pj_require(&c->build, cache_of(c, root)->match, "an object is not of the expected type");
     if (!c->build.widened)
         guess_sizes(c, root, fixed_sizes);
     return pj_unseen(c, root);
+}
+
+pj_value *pj_unbox_or_branch(pj_capture *c, pj_node *object, const pj_object *example)
+{
+    if (!object)
+        return NULL;
+    pj_trace *root = match(c, object, example);
+    c->other_sort = pj_fork(c, cache_of(c, root)->match).block;
+    cache_of(c, root)->block = c->state.block;
+    if (!c->build.widened)
+        guess_sizes(c, root, is_tiny(example));
+    return pj_look(c, pj_unseen(c, root));
 }
 
 bool pj_is_writeable(pj_capture *c, pj_node *array)

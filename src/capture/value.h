@@ -73,6 +73,8 @@ const char *pj_type_name(const pj_value *value);
 
 /* Checks that an object is like `example` from here on. `fixed_sizes` guesses its sizes too. */
 pj_value *pj_unbox(pj_capture *c, pj_node *object, const pj_object *example, bool fixed_sizes);
+/* The same, but any other object goes to the capture's `other_sort`. */
+pj_value *pj_unbox_or_branch(pj_capture *c, pj_node *object, const pj_object *example);
 /* The object of a value whose origin is in a matcher. */
 pj_node *pj_matched_object(pj_capture *c, pj_trace *trace);
 pj_node *pj_length_input(pj_capture *c, pj_trace *trace);

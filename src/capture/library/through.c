@@ -177,8 +177,7 @@ static pj_object *read_example(pj_arena *arena, const cJSON *json, bool sizes_va
     return object->kind == PJ_KIND_LIST ? NULL : object;
 }
 
-pj_value *pj_call_expecting(pj_capture *c, const char *name, pj_arguments arguments,
-                            const pj_object *example, bool fixed_sizes)
+pj_node *pj_call_boxed(pj_capture *c, const char *name, pj_arguments arguments)
 {
     pj_blob *blob = &c->guards->blob;
     pj_recipe recipe = pj_recipe_new(c, c->state.heap);
@@ -197,7 +196,7 @@ pj_value *pj_call_expecting(pj_capture *c, const char *name, pj_arguments argume
     }
     pj_instruct(blob, recipe.program, PJ_I_RESULT,
                 pj_define_with(blob, recipe.program, PJ_I_CALL, arguments.count + 2, operands));
-    return pj_unbox(c, pj_run_recipe(&recipe), example, fixed_sizes);
+    return pj_run_recipe(&recipe);
 }
 
 pj_value *pj_call_through(pj_capture *c, const char *name, pj_arguments arguments, bool sizes_vary)
@@ -212,5 +211,5 @@ pj_value *pj_call_through(pj_capture *c, const char *name, pj_arguments argument
     cJSON_Delete(json);
     if (!example)
         return pj_decline(c, "%s with these arguments", name);
-    return pj_call_expecting(c, name, arguments, example, d.exact);
+    return pj_unbox(c, pj_call_boxed(c, name, arguments), example, d.exact);
 }
