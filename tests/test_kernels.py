@@ -326,6 +326,16 @@ def test_small_arrays_in_a_loop(shape, start):
     assert_same(f, np.full(shape, start), np.full(shape, start))
 
 
+def test_an_exit_that_no_kernel_takes():
+    def f(a, b):
+        before = a.sum(0)
+        a[0, :2] = 1
+        a[1, :2] = a[0, :2]
+        return before[0] + b[0]
+
+    assert_same(f, np.zeros((2, 3)), np.ones(2))
+
+
 def test_a_raising_errstate_stops_before_the_write():
     def f(out, x):
         out[:] = 1 / x

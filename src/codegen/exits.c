@@ -148,6 +148,11 @@ void pj_emit_landings(pj_fragment_state *f)
 {
     writer w = new_writer(f, NULL);
     pj_each (snapshot, f->graph->snapshots) {
+        /* Its recipe is in the blob, and must fit, even if no code leaves through it. */
+        int words = 0;
+        pj_each (value, (*snapshot)->values)
+            words += pj_word_count(*value);
+        f->out_words = words > f->out_words ? words : f->out_words;
         w.landing = &f->landings[(*snapshot)->id];
         if (!w.landing->block)
             continue;

@@ -71,8 +71,9 @@ static bool needs_sink(const pj_term *term, pj_tracking tracking)
 {
     bool reports_itself = term->kind == PJ_TERM_MAP && (!pj_map_is_inline(term->node) ||
                                                         pj_prim_reports_itself(term->node->prim));
-    return pj_term_site(term) && (reports_itself || tracking == PJ_BY_VALUE ||
-                                  (tracking == PJ_BY_SCREEN && !pj_is_inexact(term->dtype)));
+    return pj_term_site(term) && pj_term_site(term)->events &&
+           (reports_itself || tracking == PJ_BY_VALUE ||
+            (tracking == PJ_BY_SCREEN && !pj_is_inexact(term->dtype)));
 }
 
 static pj_event_sink open_sink(pj_emitter *e, const pj_kernel *kernel, pj_tracking tracking)
