@@ -30,10 +30,13 @@ test_with() {
     base=$(interpreter "$1" "$folder/base")
     python="$folder/venv/bin/python"
     [ -x "$python" ] || "$base" -m venv "$folder/venv"
-    "$python" -m pip install --quiet --disable-pip-version-check "$2" pytest
-    cmake -S . -B "$folder/build" -G Ninja -DPIJIT_TESTS=OFF -DPython_EXECUTABLE="$python" >/dev/null
+    "$python" -m pip install --quiet --disable-pip-version-check "$2" pytest scipy
+    cmake -S . -B "$folder/build" -G Ninja -DPIJIT_TESTS=OFF \
+        -DPython_EXECUTABLE="$python" >/dev/null
     cmake --build "$folder/build" --target _native -- --quiet
-    PYTHONPATH="$folder/build/python" "$python" -m pytest -q -m portable
+    # Left out: tests that start daemons of their own, and the slow ones of generated loops.
+    PYTHONPATH="$folder/build/python" "$python" -m pytest -q --ignore tests/test_connection.py \
+        --ignore tests/test_daemon.py --ignore tests/test_store.py --ignore tests/test_kernels.py
 }
 
 test_with 3.11 'numpy==2.0.*'
