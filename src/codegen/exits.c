@@ -112,19 +112,14 @@ static void write_value(writer *w, const pj_node *node)
         write_word(w, fetch(w, node->shape->strides[axis]).parts[PJ_REAL]);
 }
 
-static void reserve_words(pj_fragment_state *f, int words)
-{
-    if (words > f->out_words)
-        f->out_words = words;
-}
-
 static void write_values(writer *w, pj_node *const *values, int count)
 {
     w->words = 0;
     w->stamp++;
     for (int i = 0; i < count; i++)
         write_value(w, values[i]);
-    reserve_words(w->f, w->words);
+    if (w->words > w->f->out_words)
+        w->f->out_words = w->words;
 }
 
 void pj_write_arguments(pj_fragment_state *f, const pj_node *call)
@@ -153,18 +148,11 @@ void pj_emit_landings(pj_fragment_state *f)
 {
     writer w = new_writer(f, NULL);
     pj_each (snapshot, f->graph->snapshots) {
-<<<<<<< Updated upstream
         /* Its recipe is in the blob, and must fit, even if no code leaves through it. */
         int words = 0;
         pj_each (value, (*snapshot)->values)
             words += pj_word_count(*value);
         f->out_words = words > f->out_words ? words : f->out_words;
-=======
-        int words = 0;
-        pj_each (value, (*snapshot)->values)
-            words += pj_word_count(*value);
-        reserve_words(f, words);
->>>>>>> Stashed changes
         w.landing = &f->landings[(*snapshot)->id];
         if (!w.landing->block)
             continue;
