@@ -32,8 +32,8 @@ _ENDS = frozenset(
         "RETURN_VALUE",
     }
 )
-# The instruction after one of these belongs to the same group.
-_UNFINISHED = {"KW_NAMES", "PRECALL"} | ({"END_FOR"} if sys.version_info >= (3, 13) else set())
+# A group that starts with one of these goes on to the next CALL.
+_BEFORE_CALL = frozenset({"KW_NAMES", "PRECALL", "LOAD_SPECIAL"})
 _SUSPENDABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 _RESUME_WITHOUT_POLLING = 2
 _COMPARE_GIVES_BOOL = 16
@@ -48,10 +48,14 @@ class _Flow:
         offsets = [offset for offset, _, _ in decoded]
         self.instructions = {offset: (name, arg) for offset, name, arg in decoded}
         self.following = dict(zip(offsets, [*offsets[1:], -1], strict=True))
-        self.inside_group = {
-            *(offset for offset, name, _ in decoded if name == "END_FOR"),
-            *(self.following[offset] for offset, name, _ in decoded if name in _UNFINISHED),
-        }
+        self.inside_group = set()
+        awaits_call = False
+        for offset, name, _ in decoded:
+            if awaits_call or name == "END_FOR":
+                self.inside_group.add(offset)
+            if sys.version_info >= (3, 13) and name == "END_FOR":
+                self.inside_group.add(self.following[offset])  # it pops the iterator
+            awaits_call = name in _BEFORE_CALL or (awaits_call and name != "CALL")
         self.catches: dict[int, Catch] = {}
         for start, end, target, depth, wants_offset in handlers(code):
             catch = (("rest", target), depth, wants_offset)

@@ -216,12 +216,14 @@ static void load_super_attr(translator *t)
         emit_null(t);
 }
 
+/* A `with` is one group up to its call of __enter__, as before 3.14, and so one graph break. */
 static void load_special(translator *t)
 {
     static const char *const names[] = {"__enter__", "__exit__", "__aenter__", "__aexit__"};
     if (check_arg(t, t->arg < pj_countof(names)))
         emit(t, PJ_BC_SPECIAL, 0)->name = names[t->arg];
     emit_null(t);
+    t->awaits_call = true;
 }
 
 /* manager -- its bound __exit__, the result of its __enter__ */
@@ -468,6 +470,12 @@ static int compare_opname(const void *name, const void *entry)
     return strcmp(name, ((const opname *)entry)->name);
 }
 
+static bool can_join_call(const opname *entry)
+{
+    return entry->translate == call || entry->translate == precall ||
+           entry->translate == load_special || entry->op == PJ_BC_SWAP;
+}
+
 static bool translate_one(translator *t, const pj_json *json, int offset)
 {
     pj_json name_json = pj_json_item(json, 1);
@@ -479,7 +487,7 @@ static bool translate_one(translator *t, const pj_json *json, int offset)
     if (!t->awaits_call) {
         t->offset = offset;
         t->started = false;
-    } else if (t->opname->translate != call && t->opname->translate != precall) {
+    } else if (!can_join_call(t->opname)) {
         return pj_json_reject(name_json, "%s interrupts a call", name);
     }
     t->arg_json = pj_json_item(json, 2);
