@@ -6,7 +6,7 @@ BIN := .venv/bin
 BUILD := build/release
 C_FILES = $(shell find protocol src daemon client tests bench -name '*.[ch]' 2>/dev/null)
 
-.PHONY: demo test lint format sanitize install clean
+.PHONY: demo test lint format sanitize test-versions install clean
 
 demo: install
 	$(BIN)/python examples/demo.py
@@ -36,6 +36,9 @@ sanitize: install
 	    -DPython_EXECUTABLE=$(abspath $(BIN))/python
 	cmake --build build/sanitize --target suites
 	ctest --test-dir build/sanitize --output-on-failure -j $(JOBS)
+
+test-versions: install
+	scripts/test-versions.sh
 
 # Builds with CMake, incrementally, and installs pijit in .venv.
 install:

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Runs the quick tests at both ends of the supported range, against one daemon from .venv.
-# Run `make install` first. The interpreters come from pyenv, or else from conda-forge.
+# `make test-versions` runs this. The interpreters come from pyenv, or else from conda-forge.
 set -eu
 cd "$(dirname "$0")/.."
 
