@@ -3,7 +3,17 @@
 #include "src/codegen/arithmetic.h"
 #include "src/graph/scalar.h"
 
-enum { MAX_SLOPE = 1 << 24, MAX_DEPTH = 10 };
+enum { MAX_SLOPE = 1 << 24, MAX_DEPTH = 10, MAX_TERMS = 16 };
+
+LLVMValueRef pj_rounds_until(pj_fragment_state *f, const pj_loop *loop, LLVMValueRef stop)
+{
+    pj_emitter *e = &f->e;
+    LLVMValueRef distance =
+        LLVMBuildSub(e->builder, stop, pj_read_param(f, loop->counter).parts[PJ_REAL], "");
+    distance =
+        LLVMBuildAdd(e->builder, distance, pj_i64(e, loop->step + (loop->step > 0 ? -1 : 1)), "");
+    return LLVMBuildSDiv(e->builder, distance, pj_i64(e, loop->step), "");
+}
 
 pj_affine pj_affine_start(pj_fragment_state *f, const pj_loop *loop, LLVMValueRef stop)
 {
@@ -15,11 +25,7 @@ pj_affine pj_affine_start(pj_fragment_state *f, const pj_loop *loop, LLVMValueRe
         if ((*block)->loop == loop && (*block)->ending == PJ_JUMP &&
             (*block)->targets[0] == loop->header)
             pj_push(f->graph->arena, &a.latches, *block);
-    LLVMValueRef distance =
-        LLVMBuildSub(e->builder, stop, pj_read_param(f, loop->counter).parts[PJ_REAL], "");
-    distance =
-        LLVMBuildAdd(e->builder, distance, pj_i64(e, loop->step + (loop->step > 0 ? -1 : 1)), "");
-    a.rounds = LLVMBuildSDiv(e->builder, distance, pj_i64(e, loop->step), "");
+    a.rounds = pj_rounds_until(f, loop, stop);
     return a;
 }
 
@@ -82,6 +88,50 @@ static bool find_slope(const pj_affine *a, const pj_node *node, int depth, int64
 bool pj_slope_of(const pj_affine *a, const pj_node *node, int64_t *slope)
 {
     return find_slope(a, node, 0, slope);
+}
+
+/* A sum of multiples of nodes, and a constant. It wraps as they do. */
+typedef struct {
+    const pj_node *nodes[MAX_TERMS];
+    uint64_t multiples[MAX_TERMS], constant;
+    int count;
+} linear_form;
+
+static bool add_multiple(linear_form *form, const pj_node *node, uint64_t multiple, int depth)
+{
+    if (pj_is_const(node)) {
+        form->constant += multiple * (uint64_t)node->bits[0];
+        return true;
+    }
+    bool expands = node->op == PJ_OP_MAP && depth < MAX_DEPTH;
+    if (expands && (node->prim == PJ_PRIM_ADD || node->prim == PJ_PRIM_SUBTRACT))
+        return add_multiple(form, node->args[0], multiple, depth + 1) &&
+               add_multiple(form, node->args[1], node->prim == PJ_PRIM_ADD ? multiple : -multiple,
+                            depth + 1);
+    if (expands && node->prim == PJ_PRIM_MULTIPLY && pj_is_const(node->args[0]))
+        return add_multiple(form, node->args[1], multiple * (uint64_t)node->args[0]->bits[0],
+                            depth + 1);
+    int term = 0;
+    while (term < form->count && form->nodes[term] != node)
+        term++;
+    if (term == MAX_TERMS)
+        return false;
+    form->count += term == form->count;
+    form->nodes[term] = node;
+    form->multiples[term] += multiple;
+    return true;
+}
+
+bool pj_difference_of(const pj_node *a, const pj_node *b, int64_t *difference)
+{
+    linear_form form = {0};
+    if (!add_multiple(&form, a, 1, 0) || !add_multiple(&form, b, UINT64_MAX, 0))
+        return false;
+    for (int term = 0; term < form.count; term++)
+        if (form.multiples[term])
+            return false;
+    *difference = (int64_t)form.constant;
+    return true;
 }
 
 static LLVMValueRef compute(pj_affine *a, const pj_node *node, pj_round round)

@@ -8,12 +8,18 @@
 #include "src/codegen/state.h"
 #include "src/codegen/target.h"
 
+enum { SPECULATION_COST = 8 };
+
 static void emit_input(pj_fragment_state *f, const pj_node *node)
 {
     pj_emitter *e = &f->e;
     LLVMValueRef address = pj_emit_word(e, f->in, node->index);
     if (node->sort == PJ_SCALAR) {
-        pj_define_scalar(f, node, pj_emit_load(e, node->dtype, 1, address, NULL));
+        pj_lanes number = pj_emit_load(e, node->dtype, 1, address, NULL);
+        if (node->dtype == PJ_I64 && node->high < INT64_MAX)
+            pj_set_metadata(e, number.real, "range", 2,
+                            (LLVMValueRef[]){pj_i64(e, node->low), pj_i64(e, node->high + 1)});
+        pj_define_scalar(f, node, number);
         return;
     }
     pj_value value = {.parts = {LLVMBuildLoad2(e->builder, pj_pointer_type(e), address, "")}};
@@ -62,7 +68,7 @@ static void emit_raise(pj_fragment_state *f, const pj_node *node)
     pj_emitter *e = &f->e;
     if (!node->site)
         return;
-    LLVMBasicBlockRef join = pj_emit_rarely(e, pj_fragment_scalar(f, node->args[0]).real);
+    LLVMBasicBlockRef join = pj_emit_rarely_taken(f, pj_fragment_scalar(f, node->args[0]).real);
     pj_fragment_raise(f, node->site, pj_i64(e, node->index), node->exit);
     pj_emit_rejoin(e, join);
 }
@@ -70,6 +76,7 @@ static void emit_raise(pj_fragment_state *f, const pj_node *node)
 static void emit_node(pj_fragment_state *f, const pj_node *node)
 {
     pj_emitter *e = &f->e;
+    LLVMValueRef carried = f->carried[node->id];
     switch (node->op) {
     case PJ_OP_INPUT:
         emit_input(f, node);
@@ -82,10 +89,14 @@ static void emit_node(pj_fragment_state *f, const pj_node *node)
         pj_emit_empty(f, node);
         break;
     case PJ_OP_LOAD:
-        pj_define_scalar(f, node, pj_emit_load(e, node->dtype, 1, element_address(f, node), NULL));
+        pj_define_scalar(
+            f, node,
+            pj_emit_load(e, node->dtype, 1, carried ? carried : element_address(f, node), NULL));
         break;
     case PJ_OP_STORE:
         pj_emit_store(e, pj_fragment_scalar(f, node->args[2]), element_address(f, node), NULL);
+        if (carried)
+            pj_emit_store(e, pj_fragment_scalar(f, node->args[2]), carried, NULL);
         break;
     case PJ_OP_CHECK:
         pj_settle_events(f, node->exit);
@@ -142,14 +153,8 @@ static void emit_branch(pj_fragment_state *f, const pj_block *block)
         LLVMBuildCondBr(f->e.builder, condition, yes, no);
 }
 
-static void emit_block(pj_fragment_state *f, const pj_block *block)
+static void emit_nodes(pj_fragment_state *f, const pj_block *block)
 {
-    f->block = block;
-    f->e.inline_math = block->loop && f->strips[block->loop->header->id].vectorised;
-    LLVMPositionBuilderAtEnd(f->e.builder, f->blocks[block->id]);
-    pj_each (param, block->params)
-        pj_define(f, *param, pj_read_param(f, *param));
-    pj_release(f, &f->lifetimes.at_start[block->id]);
     pj_each (node, block->nodes) {
         if (pj_floats(*node) || f->hoisted[(*node)->id])
             continue;
@@ -163,6 +168,57 @@ static void emit_block(pj_fragment_state *f, const pj_block *block)
     pj_each (node, f->schedule.floating[block->id])
         pj_value_of(f, *node);
     pj_settle_events(f, NULL);
+}
+
+static bool is_cheap_to_speculate(const pj_fragment_state *f, const pj_block *arm)
+{
+    int cost = 0;
+    pj_each (node, f->schedule.floating[arm->id])
+        cost += (*node)->op == PJ_OP_MAP ? pj_map_cost(*node) : 1;
+    pj_each (each, arm->nodes) {
+        const pj_node *node = *each;
+        if (node->op == PJ_OP_MAP && node->site && pj_is_float(node->dtype))
+            cost += 1 + pj_map_cost(node);
+        else if (!pj_floats(node) && node->op != PJ_OP_CHECK && node->op != PJ_OP_RAISE)
+            return false;
+    }
+    return arm->ending == PJ_JUMP && cost <= SPECULATION_COST;
+}
+
+/* Two short arms that meet again become selects, which cannot be mispredicted. LLVM would do that
+ * itself, but for their checks, so both are run ahead of the branch and left empty. */
+static bool runs_arms_early(const pj_fragment_state *f, const pj_block *block)
+{
+    return block && block->loop && block->ending == PJ_BRANCH &&
+           is_cheap_to_speculate(f, block->targets[0]) &&
+           is_cheap_to_speculate(f, block->targets[1]) &&
+           block->targets[0]->targets[0] == block->targets[1]->targets[0];
+}
+
+static void emit_arms(pj_fragment_state *f, const pj_block *block)
+{
+    f->taken = pj_fragment_scalar(f, block->condition).real;
+    for (int side = 0; side < 2; side++) {
+        f->block = block->targets[side];
+        emit_nodes(f, f->block);
+        f->taken = side ? NULL : LLVMBuildNot(f->e.builder, f->taken, "");
+    }
+    f->block = block;
+}
+
+static void emit_block(pj_fragment_state *f, const pj_block *block)
+{
+    f->block = block;
+    f->e.inline_math = block->loop && f->strips[block->loop->header->id].vectorised;
+    LLVMPositionBuilderAtEnd(f->e.builder, f->blocks[block->id]);
+    pj_each (param, block->params)
+        pj_define(f, *param, pj_read_param(f, *param));
+    pj_release(f, &f->lifetimes.at_start[block->id]);
+    const pj_block *above = f->schedule.dominators[block->id];
+    if (!runs_arms_early(f, above) || (above->targets[0] != block && above->targets[1] != block))
+        emit_nodes(f, block);
+    if (runs_arms_early(f, block))
+        emit_arms(f, block);
     if (block->ending == PJ_JUMP)
         emit_jump(f, block);
     else if (block->ending == PJ_BRANCH)
@@ -204,6 +260,7 @@ static void emit_fragment(const pj_emitter *e, pj_image *image)
                            .blocks = pj_new_array(arena, LLVMBasicBlockRef, graph->blocks.count),
                            .landings = pj_new_array(arena, pj_landing, graph->snapshots.count),
                            .hoisted = pj_new_array(arena, bool, graph->nodes.count),
+                           .carried = pj_new_array(arena, LLVMValueRef, graph->nodes.count),
                            .strips = pj_new_array(arena, pj_strip, graph->blocks.count)};
     start_function(&f);
     pj_each (block, graph->blocks)

@@ -146,6 +146,17 @@ static LLVMValueRef metadata_text(const pj_emitter *e, const char *text)
     return LLVMMetadataAsValue(e->context, LLVMMDStringInContext2(e->context, text, strlen(text)));
 }
 
+void pj_set_metadata(const pj_emitter *e, LLVMValueRef instruction, const char *kind, int count,
+                     const LLVMValueRef *values)
+{
+    LLVMMetadataRef items[MAX_PARAMETERS];
+    for (int i = 0; i < count; i++)
+        items[i] = LLVMValueAsMetadata(values[i]);
+    LLVMSetMetadata(
+        instruction, LLVMGetMDKindIDInContext(e->context, kind, (unsigned)strlen(kind)),
+        LLVMMetadataAsValue(e->context, LLVMMDNodeInContext2(e->context, items, (size_t)count)));
+}
+
 LLVMValueRef pj_emit_fcmp(pj_emitter *e, LLVMRealPredicate predicate, LLVMValueRef a,
                           LLVMValueRef b)
 {
@@ -256,13 +267,10 @@ void pj_emit_biased_branch(pj_emitter *e, LLVMValueRef condition, LLVMBasicBlock
                            LLVMBasicBlockRef no, LLVMBasicBlockRef likely)
 {
     LLVMTypeRef weight = pj_int_type(e, 32);
-    LLVMMetadataRef weights[] = {
-        LLVMValueAsMetadata(metadata_text(e, "branch_weights")),
-        LLVMValueAsMetadata(pj_int_constant(weight, yes == likely ? LIKELY_WEIGHT : 1)),
-        LLVMValueAsMetadata(pj_int_constant(weight, no == likely ? LIKELY_WEIGHT : 1))};
-    LLVMSetMetadata(LLVMBuildCondBr(e->builder, condition, yes, no),
-                    LLVMGetMDKindIDInContext(e->context, "prof", 4),
-                    LLVMMetadataAsValue(e->context, LLVMMDNodeInContext2(e->context, weights, 3)));
+    LLVMValueRef weights[] = {metadata_text(e, "branch_weights"),
+                              pj_int_constant(weight, yes == likely ? LIKELY_WEIGHT : 1),
+                              pj_int_constant(weight, no == likely ? LIKELY_WEIGHT : 1)};
+    pj_set_metadata(e, LLVMBuildCondBr(e->builder, condition, yes, no), "prof", 3, weights);
 }
 
 LLVMBasicBlockRef pj_emit_rarely(pj_emitter *e, LLVMValueRef condition)

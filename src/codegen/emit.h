@@ -125,3 +125,5 @@ pj_function pj_emit_function(const pj_emitter *parent, const char *name, LLVMTyp
 void pj_emit_function_end(const pj_function *function);
 /* Adds an attribute such as "noinline" or "noalias", at an LLVMAttributeIndex. */
 void pj_add_attribute(const pj_emitter *e, LLVMValueRef function, unsigned index, const char *name);
+void pj_set_metadata(const pj_emitter *e, LLVMValueRef instruction, const char *kind, int count,
+                     const LLVMValueRef *values);

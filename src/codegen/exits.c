@@ -29,9 +29,20 @@ void pj_fragment_exit_if(pj_fragment_state *f, LLVMValueRef condition, const pj_
 {
     if (LLVMIsNull(condition))
         return;
-    LLVMBasicBlockRef next = pj_emit_block(&f->e, "checked");
-    pj_emit_biased_branch(&f->e, condition, landing_for(f, exit), next, next);
+    LLVMBasicBlockRef next = pj_emit_rarely_taken(f, condition);
+    pj_take_exit(f, exit);
     LLVMPositionBuilderAtEnd(f->e.builder, next);
+}
+
+LLVMBasicBlockRef pj_emit_rarely_taken(pj_fragment_state *f, LLVMValueRef condition)
+{
+    LLVMBasicBlockRef join = pj_emit_rarely(&f->e, condition);
+    if (f->taken) {
+        LLVMBasicBlockRef taken = pj_emit_block(&f->e, "taken");
+        LLVMBuildCondBr(f->e.builder, f->taken, taken, join);
+        LLVMPositionBuilderAtEnd(f->e.builder, taken);
+    }
+    return join;
 }
 
 /* Writes a list of values to `out`. */
@@ -112,14 +123,19 @@ static void write_value(writer *w, const pj_node *node)
         write_word(w, fetch(w, node->shape->strides[axis]).parts[PJ_REAL]);
 }
 
+static void reserve_words(pj_fragment_state *f, int words)
+{
+    if (words > f->out_words)
+        f->out_words = words;
+}
+
 static void write_values(writer *w, pj_node *const *values, int count)
 {
     w->words = 0;
     w->stamp++;
     for (int i = 0; i < count; i++)
         write_value(w, values[i]);
-    if (w->words > w->f->out_words)
-        w->f->out_words = w->words;
+    reserve_words(w->f, w->words);
 }
 
 void pj_write_arguments(pj_fragment_state *f, const pj_node *call)
@@ -152,7 +168,7 @@ void pj_emit_landings(pj_fragment_state *f)
         int words = 0;
         pj_each (value, (*snapshot)->values)
             words += pj_word_count(*value);
-        f->out_words = words > f->out_words ? words : f->out_words;
+        reserve_words(f, words);
         w.landing = &f->landings[(*snapshot)->id];
         if (!w.landing->block)
             continue;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "src/codegen/arithmetic.h"
+#include "src/codegen/carry.h"
 #include "src/codegen/vectorise.h"
 
 enum { BUDGET = 1 << 18, CALL_WEIGHT = 64, MAX_STEP = 1 << 20, FEW_ROUNDS = 8 };
@@ -153,9 +154,8 @@ static void hoist_checks(pj_affine *a, LLVMValueRef exit_id)
             if (node->op == PJ_OP_CHECK && node->exit->kind == PJ_EXIT_REPLAY)
                 hoist_check(a, node, exit_id);
         }
-        for (int i = 0; i < pj_target_count(block); i++)
-            if (block->targets[i]->loop != a->loop)
-                return;
+        if (pj_breaks_out(block))
+            return;
     }
 }
 
@@ -197,7 +197,8 @@ static void emit_prologue(pj_fragment_state *f, const pj_loop *loop)
         LLVMDeleteBasicBlock(retreat);
     }
     LLVMPositionBuilderAtEnd(e->builder, affine.prologue);
-    strip->vectorised = !f->graph->careful && pj_vectorise(&affine, stop);
+    strip->vectorised = !pj_carry_stores(&affine) && !f->graph->careful &&
+                        pj_vectorise(f, loop, stop, weight_of(f, loop));
 }
 
 void pj_enter_loop(pj_fragment_state *f, const pj_loop *loop)

@@ -76,12 +76,16 @@ bool pj_map_is_inline(const pj_node *node)
     return needs_no_call(node) || pj_libm_name(node);
 }
 
+static bool is_shift_or_mask(const pj_node *node)
+{
+    return is_modular(node->prim) && pj_is_integer(node->dtype) && pj_is_const(node->args[1]) &&
+           __builtin_popcountll(node->args[1]->bits[0]) == 1;
+}
+
 bool pj_map_suits_vectors(const pj_node *node)
 {
-    bool is_serial =
-        (is_modular(node->prim) && pj_is_integer(node->dtype) && pj_dtypes[node->dtype].size == 8 &&
-         !(pj_is_const(node->args[1]) && __builtin_popcountll(node->args[1]->bits[0]) == 1));
-    return needs_no_call(node) && !is_serial;
+    bool divides_words = is_modular(node->prim) && (node->dtype == PJ_I64 || node->dtype == PJ_U64);
+    return needs_no_call(node) && (!divides_words || is_shift_or_mask(node));
 }
 
 int pj_map_cost(const pj_node *node)
@@ -90,6 +94,8 @@ int pj_map_cost(const pj_node *node)
     int halves = node->dtype == PJ_F16 || node->args[0]->dtype == PJ_F16 ? 16 : 0;
     if (!pj_map_is_inline(node))
         return 80;
+    if (is_shift_or_mask(node))
+        return 1;
     if (pj_prim_reports_itself(prim) || pj_libm_name(node))
         return 24 + halves;
     if (prim == PJ_PRIM_DIVIDE || prim == PJ_PRIM_RECIPROCAL || prim == PJ_PRIM_SQRT)

@@ -84,7 +84,7 @@ void pj_settle_events(pj_fragment_state *f, const pj_exit *exit)
         if (!each->covered)
             suspect = LLVMBuildOr(
                 e->builder, pj_emit_not_finite(e, pj_fragment_scalar(f, each->node)), suspect, "");
-    LLVMBasicBlockRef join = pj_emit_rarely(e, suspect);
+    LLVMBasicBlockRef join = pj_emit_rarely_taken(f, suspect);
     pj_each (each, f->untested)
         note(f, each->node);
     pj_emit_rejoin(e, join);
@@ -119,7 +119,7 @@ static void test_now(pj_fragment_state *f, const pj_node *node, const pj_lanes *
     LLVMValueRef suspect = pj_emit_not_finite(e, result), kinds = NULL;
     if (f->graph->careful && (node->site->events & PJ_FP_UNDERFLOW))
         suspect = LLVMBuildOr(e->builder, suspect, pj_emit_is_tiny(e, result), "");
-    LLVMBasicBlockRef join = pj_emit_rarely(e, suspect);
+    LLVMBasicBlockRef join = pj_emit_rarely_taken(f, suspect);
     if (node->prim == PJ_PRIM_CAST || has_simple_events(node))
         kinds = pj_emit_value_events(e, node->prim, node->arg_count, args, result);
     else

@@ -27,6 +27,14 @@ bool pj_loop_holds(const pj_loop *loop, const pj_block *block)
     return false;
 }
 
+bool pj_breaks_out(const pj_block *block)
+{
+    for (int i = 0; i < pj_target_count(block); i++)
+        if (!pj_loop_holds(block->loop, block->targets[i]))
+            return true;
+    return false;
+}
+
 int pj_param_position(const pj_node *param)
 {
     int position = 0;

@@ -44,13 +44,17 @@ struct pj_fragment_state {
     LLVMValueRef in, out, slots;
 
     const pj_block *block; /* being emitted */
-    int time;              /* counts the values computed */
-    pj_value *values;      /* by node */
-    pj_value *variables;   /* by parameter: the address of each part */
+    LLVMValueRef
+        taken; /* if set, the block runs ahead of its branch, and counts only if this i1 holds */
+    int time;  /* counts the values computed */
+    pj_value *values;    /* by node */
+    pj_value *variables; /* by parameter: the address of each part */
     LLVMBasicBlockRef *blocks;
     pj_landing *landings; /* by snapshot */
     pj_strip *strips;     /* by header */
     bool *hoisted;        /* by node: a check that has been made for a whole strip */
+    LLVMValueRef
+        *carried; /* by load or store: the variable that takes its value to the next round */
     PJ_VEC(pj_untested) untested;
 
     LLVMValueRef budget;        /* the address of the work that may be done before the next poll */
@@ -83,6 +87,8 @@ void pj_emit_empty(pj_fragment_state *f, const pj_node *node);
 void pj_pass_references(pj_fragment_state *f, const pj_block *block);
 
 /* exits.c */
+/* As pj_emit_rarely, but only if the block being emitted counts. */
+LLVMBasicBlockRef pj_emit_rarely_taken(pj_fragment_state *f, LLVMValueRef condition);
 void pj_take_exit(pj_fragment_state *f, const pj_exit *exit);
 /* Writes a call's arguments to `out`. */
 void pj_write_arguments(pj_fragment_state *f, const pj_node *call);

@@ -15,7 +15,8 @@ static const char light_passes[] =
     "mergefunc,always-inline,function(sroa,early-cse,simplifycfg," COMBINE ",loop-mssa(licm))";
 static const char loop_passes[] =
     "mergefunc,always-inline,function(sroa,early-cse<memssa>,simplifycfg," COMBINE
-    ",loop-mssa(loop-rotate,licm,simple-loop-unswitch),correlated-propagation,loop(indvars),"
+    ",loop-mssa(loop-rotate,licm,simple-loop-unswitch),correlated-propagation,constraint-"
+    "elimination,loop(indvars),"
     "gvn," COMBINE ",loop-mssa(licm),adce,sink,simplifycfg)";
 
 static LLVMTargetMachineRef machine;

@@ -1,9 +1,11 @@
 #include "src/codegen/vectorise.h"
 
+#include "src/codegen/affine.h"
 #include "src/codegen/arithmetic.h"
 
 /* Terms and totals this small cannot make a sum overflow within one strip. */
 enum { TERM_BITS = 40, TOTAL_BITS = 61, MAX_WIDTH = 32, MAX_ACCESSES = 48 };
+enum { FEWEST_ROUNDS = 4, SHORT_BODY = 24, LONG_BODY = 96 };
 
 typedef struct {
     pj_lanes lanes;
@@ -26,12 +28,14 @@ typedef struct {
     LLVMValueRef assumptions; /* an i1 in the prologue: whether the vector loop may run */
     int width;
     bool failed;
-    LLVMBasicBlockRef done; /* where the scalar loop takes over */
-    vector *vectors;        /* by node */
-    vector *next;           /* by position: what the back edges give the header's parameters */
-    LLVMValueRef *sums;     /* by position: the address of an integer sum's lanes */
-    LLVMValueRef *masks;    /* by block: the lanes that reach it */
-    LLVMValueRef mask;      /* of the block being emitted; NULL for all lanes */
+    bool partial;                /* the last group of rounds may lack some lanes */
+    LLVMValueRef count, present; /* of the rounds in a group, and their mask if it is partial */
+    LLVMBasicBlockRef done;      /* where the scalar loop takes over */
+    vector *vectors;             /* by node */
+    vector *next;                /* by position: what the back edges give the header's parameters */
+    LLVMValueRef *sums;          /* by position: the address of an integer sum's lanes */
+    LLVMValueRef *masks;         /* by block: the lanes that reach it */
+    LLVMValueRef mask;           /* of the block being emitted; NULL for all lanes */
     PJ_VEC(access) accesses;
     pj_nodes untested;
 } vectoriser;
@@ -206,7 +210,7 @@ static void emit_access(vectoriser *v, const pj_node *node)
     } else if (a.stride) {
         a.value = pj_emit_load(e, node->dtype, v->width, a.address, a.mask);
     } else {
-        LLVMValueRef wanted = a.mask ? pj_emit_any(e, a.mask) : NULL;
+        LLVMValueRef wanted = a.mask != v->present ? pj_emit_any(e, a.mask) : NULL;
         a.value =
             pj_emit_broadcast(e, pj_emit_load(e, node->dtype, 1, a.address, wanted), v->width);
     }
@@ -253,7 +257,8 @@ static void require_independence(vectoriser *v)
 
 static void give_up_unless(vectoriser *v, const pj_node *condition, bool value)
 {
-    LLVMValueRef holds = v->mask ? NULL : pj_holds_throughout(v->affine, condition, value);
+    LLVMValueRef holds =
+        v->mask != v->present ? NULL : pj_holds_throughout(v->affine, condition, value);
     if (holds) {
         assume(v, holds);
         return;
@@ -332,7 +337,7 @@ static void emit_branch(vectoriser *v, const pj_block *block)
 
 static void emit_block(vectoriser *v, const pj_block *block)
 {
-    v->mask = pj_runs_every_round(v->affine, block) ? NULL : v->masks[block->id];
+    v->mask = pj_runs_every_round(v->affine, block) ? v->present : v->masks[block->id];
     v->untested.count = 0;
     for (int i = 0; i < block->nodes.count && !v->failed; i++)
         emit_node(v, block->nodes.items[i]);
@@ -355,13 +360,15 @@ static pj_value next_value(vectoriser *v, const pj_node *param, vector next)
     int64_t slope = 0;
     if (pj_slope_of(v->affine, param, &slope)) {
         value.parts[PJ_REAL] =
-            LLVMBuildAdd(e->builder, value.parts[PJ_REAL], pj_i64(e, slope * v->width), "");
+            LLVMBuildAdd(e->builder, value.parts[PJ_REAL],
+                         LLVMBuildMul(e->builder, v->count, pj_i64(e, slope), ""), "");
     } else if (next.total != (v->vectors[param->id].lanes.real ? param : NULL)) {
         v->failed = true;
     } else if (!next.total) {
-        value.parts[PJ_REAL] = pj_emit_slice(e, next.lanes.real, v->width - 1, 1);
+        LLVMValueRef last = LLVMBuildSub(e->builder, v->count, pj_i64(e, 1), "");
+        value.parts[PJ_REAL] = LLVMBuildExtractElement(e->builder, next.lanes.real, last, "");
         if (next.lanes.imag)
-            value.parts[PJ_IMAG] = pj_emit_slice(e, next.lanes.imag, v->width - 1, 1);
+            value.parts[PJ_IMAG] = LLVMBuildExtractElement(e->builder, next.lanes.imag, last, "");
     } else if (pj_is_float(param->dtype)) {
         LLVMTypeRef type = LLVMTypeOf(next.lanes.real);
         LLVMValueRef args[] = {value.parts[PJ_REAL], next.lanes.real};
@@ -375,8 +382,11 @@ static void commit(vectoriser *v)
 {
     const pj_nodes *params = &v->affine->loop->header->params;
     pj_value *values = pj_new_array(v->f->graph->arena, pj_value, params->count);
-    for (int i = 0; i < params->count; i++)
+    for (int i = 0; i < params->count; i++) {
+        if (v->present && v->next[i].total == params->items[i])
+            v->next[i] = choose(v, v->present, v->next[i], v->vectors[params->items[i]->id]);
         values[i] = next_value(v, params->items[i], v->next[i]);
+    }
     for (int i = 0; i < params->count; i++) {
         pj_write_param(v->f, params->items[i], values[i]);
         if (v->sums[i])
@@ -421,41 +431,46 @@ static int choose_width(const pj_fragment_state *f, const pj_loop *loop)
     return width < MAX_WIDTH ? width : MAX_WIDTH;
 }
 
-/* Emits the loop's body, and returns the block in which it ends. */
-static LLVMBasicBlockRef emit_body(vectoriser *v, LLVMBasicBlockRef body)
+static void emit_body(vectoriser *v, LLVMValueRef stop)
 {
+    pj_emitter *e = v->e;
     const pj_loop *loop = v->affine->loop;
-    LLVMPositionBuilderAtEnd(v->e->builder, body);
+    v->count = pj_i64(e, v->width);
+    if (v->partial) {
+        v->count = pj_emit_intrinsic(e, "llvm.umin", 2,
+                                     (LLVMValueRef[]){pj_rounds_until(v->f, loop, stop), v->count});
+        LLVMValueRef count = LLVMBuildTrunc(e->builder, v->count, pj_int_type(e, 16), "");
+        v->present = LLVMBuildICmp(e->builder, LLVMIntULT, pj_lane_numbers(e, 16, 0, 1, v->width),
+                                   pj_emit_splat(e, count, v->width), "");
+    }
     pj_each (block, v->f->graph->blocks)
         if (!v->failed && (*block)->loop == loop)
             emit_block(v, *block);
     v->failed |= v->affine->latches.count == 0;
     if (!v->failed)
         commit(v);
-    return LLVMGetInsertBlock(v->e->builder);
 }
 
-/* Whether a whole group of rounds is left. The counter has not passed `stop`. */
+/* Whether enough rounds are left for a group. The counter has not passed `stop`. */
 static LLVMValueRef has_group(vectoriser *v, const pj_loop *loop, LLVMValueRef stop)
 {
     LLVMValueRef counter = pj_read_param(v->f, loop->counter).parts[PJ_REAL];
     LLVMValueRef left = LLVMBuildSub(v->e->builder, stop, counter, "");
     return pj_emit_test(v->e, left, loop->step > 0 ? LLVMIntSGE : LLVMIntSLE,
-                        loop->step * v->width);
+                        loop->step * (v->partial ? FEWEST_ROUNDS : v->width));
 }
 
-bool pj_vectorise(pj_affine *affine, LLVMValueRef stop)
+static bool emit_loop(pj_fragment_state *f, const pj_loop *loop, LLVMValueRef stop, int width,
+                      bool partial)
 {
-    pj_fragment_state *f = affine->f;
-    const pj_loop *loop = affine->loop;
     pj_emitter *e = &f->e;
     pj_arena *arena = f->graph->arena;
     int param_count = loop->header->params.count;
     vectoriser v = {.f = f,
                     .e = e,
-                    .affine = affine,
+                    .partial = partial,
                     .assumptions = pj_int_constant(pj_int_type(e, 1), 1),
-                    .width = choose_width(f, loop),
+                    .width = width,
                     .done = pj_emit_block(e, "vectors_done"),
                     .vectors = pj_new_array(arena, vector, f->graph->nodes.count),
                     .next = pj_new_array(arena, vector, param_count),
@@ -463,10 +478,13 @@ bool pj_vectorise(pj_affine *affine, LLVMValueRef stop)
                     .masks = pj_new_array(arena, LLVMValueRef, f->graph->blocks.count)};
     LLVMBasicBlockRef before = LLVMGetInsertBlock(e->builder), after = pj_emit_block(e, "scalars");
     LLVMBasicBlockRef prologue = pj_emit_block(e, "prologue"), body = pj_emit_block(e, "vector");
-    affine->prologue = prologue;
+    LLVMPositionBuilderAtEnd(e->builder, prologue);
+    pj_affine affine = pj_affine_start(f, loop, stop);
+    v.affine = &affine;
 
     e->inline_math = true;
-    LLVMPositionBuilderAtEnd(e->builder, emit_body(&v, body));
+    LLVMPositionBuilderAtEnd(e->builder, body);
+    emit_body(&v, stop);
     e->inline_math = false;
     LLVMBuildCondBr(e->builder, has_group(&v, loop, stop), body, v.done);
     LLVMPositionBuilderAtEnd(e->builder, v.done);
@@ -484,4 +502,15 @@ bool pj_vectorise(pj_affine *affine, LLVMValueRef stop)
         LLVMBuildCondBr(e->builder, has_group(&v, loop, stop), prologue, after);
     LLVMPositionBuilderAtEnd(e->builder, after);
     return !v.failed;
+}
+
+/* A short body is unrolled, by giving it more lanes, and a second loop takes what that leaves. */
+bool pj_vectorise(pj_fragment_state *f, const pj_loop *loop, LLVMValueRef stop, int64_t weight)
+{
+    int width = choose_width(f, loop);
+    bool masks = f->e.target->masked_memory;
+    if (weight <= LONG_BODY &&
+        !emit_loop(f, loop, stop, width * (weight <= SHORT_BODY ? 4 : 2), false))
+        return false;
+    return emit_loop(f, loop, stop, width, masks);
 }

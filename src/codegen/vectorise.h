@@ -5,7 +5,8 @@
  * scalar loop, which follows it in any case, to run what is left of the strip. */
 #pragma once
 
-#include "src/codegen/affine.h"
+#include "src/codegen/state.h"
 
-/* Emits a vector loop where the builder stands, if the loop allows one. */
-bool pj_vectorise(pj_affine *affine, LLVMValueRef stop);
+/* Emits a vector loop where the builder stands, if the loop allows one. `weight` is the work of a
+ * round. */
+bool pj_vectorise(pj_fragment_state *f, const pj_loop *loop, LLVMValueRef stop, int64_t weight);
