@@ -1,4 +1,6 @@
-"""Decode detector boxes and run greedy per-class non-maximum suppression on shrinking index arrays."""
+"""Decode detector boxes and run greedy per-class non-maximum suppression on shrinking
+index arrays.
+"""
 
 import numpy as np
 

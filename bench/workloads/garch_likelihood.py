@@ -1,4 +1,6 @@
-"""GJR-GARCH log-likelihood, a scalar recurrence, evaluated over a list of candidate parameter sets."""
+"""GJR-GARCH log-likelihood, a scalar recurrence, evaluated over a list of candidate
+parameter sets.
+"""
 
 import math
 from collections import namedtuple

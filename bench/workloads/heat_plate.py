@@ -1,4 +1,6 @@
-"""Explicit heat conduction on a plate with varying conductivity, advanced in place by a while loop."""
+"""Explicit heat conduction on a plate with varying conductivity, advanced in place by a
+while loop.
+"""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,6 @@
-"""One epoch of minibatch training of a small classifier built from layer objects, updated in place."""
+"""One epoch of minibatch training of a small classifier built from layer objects, updated
+in place.
+"""
 
 import numpy as np
 

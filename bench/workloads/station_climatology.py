@@ -1,4 +1,6 @@
-"""Quality control and per-station statistics over a (day, hour, station) cube with missing values."""
+"""Quality control and per-station statistics over a (day, hour, station) cube with
+missing values.
+"""
 
 import logging
 

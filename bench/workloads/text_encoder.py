@@ -1,4 +1,6 @@
-"""Float32 causal transformer with weights in nested dicts, returning class probabilities per token."""
+"""Float32 causal transformer with weights in nested dicts, returning class probabilities
+per token.
+"""
 
 import math
 

@@ -17,7 +17,26 @@ typedef struct {
 } class_kinds;
 
 PyArray_Descr *pj_descriptors[PJ_DTYPE_COUNT];
-static PyTypeObject *partial_type, *tuple_getter_type, *abc_meta;
+const PyTypeObject *pj_exact_types[PJ_KIND_COUNT] = {
+    [PJ_KIND_FLOAT] = &PyFloat_Type,
+    [PJ_KIND_MODULE] = &PyModule_Type,
+    [PJ_KIND_DICT] = &PyDict_Type,
+    [PJ_KIND_TUPLE] = &PyTuple_Type,
+    [PJ_KIND_LIST] = &PyList_Type,
+    [PJ_KIND_BOOL] = &PyBool_Type,
+    [PJ_KIND_CELL] = &PyCell_Type,
+    [PJ_KIND_METHOD] = &PyMethod_Type,
+    [PJ_KIND_JITTED] = &pj_jitted_type,
+    [PJ_KIND_CODE] = &PyCode_Type,
+    [PJ_KIND_COMPLEX] = &PyComplex_Type,
+    [PJ_KIND_SLICE] = &PySlice_Type,
+    [PJ_KIND_RANGE] = &PyRange_Type,
+    [PJ_KIND_PROPERTY] = &PyProperty_Type,
+    [PJ_KIND_STATICMETHOD] = &PyStaticMethod_Type,
+    [PJ_KIND_CLASSMETHOD] = &PyClassMethod_Type,
+    [PJ_KIND_ELLIPSIS] = &PyEllipsis_Type,
+};
+static PyTypeObject *tuple_getter_type, *abc_meta;
 static class_kinds class_cache[CLASS_CACHE_SIZE];
 
 int pj_kind_init(void)
@@ -25,7 +44,7 @@ int pj_kind_init(void)
     for (int dtype = 0; dtype < PJ_DTYPE_COUNT; dtype++)
         if (!(pj_descriptors[dtype] = PyArray_DescrFromType(pj_dtypes[dtype].code)))
             return -1;
-    if (!(partial_type = (PyTypeObject *)pj_import("functools", "partial")) ||
+    if (!(pj_exact_types[PJ_KIND_PARTIAL] = (PyTypeObject *)pj_import("functools", "partial")) ||
         !(tuple_getter_type = (PyTypeObject *)pj_import("_collections", "_tuplegetter")) ||
         !(abc_meta = (PyTypeObject *)pj_import("abc", "ABCMeta")))
         return -1;
@@ -147,33 +166,9 @@ static pj_kind kind_of_str(PyObject *object)
 /* The kinds that the type alone decides, or OTHER. */
 static pj_kind kind_by_type(const PyTypeObject *type)
 {
-    static const struct {
-        const PyTypeObject *type;
-        pj_kind kind;
-    } table[] = {
-        {&PyFloat_Type, PJ_KIND_FLOAT},
-        {&PyModule_Type, PJ_KIND_MODULE},
-        {&PyDict_Type, PJ_KIND_DICT},
-        {&PyTuple_Type, PJ_KIND_TUPLE},
-        {&PyList_Type, PJ_KIND_LIST},
-        {&PyBool_Type, PJ_KIND_BOOL},
-        {&PyCell_Type, PJ_KIND_CELL},
-        {&PyMethod_Type, PJ_KIND_METHOD},
-        {&pj_jitted_type, PJ_KIND_JITTED},
-        {&PyCode_Type, PJ_KIND_CODE},
-        {&PyComplex_Type, PJ_KIND_COMPLEX},
-        {&PySlice_Type, PJ_KIND_SLICE},
-        {&PyRange_Type, PJ_KIND_RANGE},
-        {&PyProperty_Type, PJ_KIND_PROPERTY},
-        {&PyStaticMethod_Type, PJ_KIND_STATICMETHOD},
-        {&PyClassMethod_Type, PJ_KIND_CLASSMETHOD},
-        {&PyEllipsis_Type, PJ_KIND_ELLIPSIS},
-    };
-    for (size_t i = 0; i < Py_ARRAY_LENGTH(table); i++)
-        if (table[i].type == type)
-            return table[i].kind;
-    if (type == partial_type)
-        return PJ_KIND_PARTIAL;
+    for (int kind = 0; kind < PJ_KIND_COUNT; kind++)
+        if (pj_exact_types[kind] == type)
+            return kind;
     if (pj_is_getter_type(type))
         return PJ_KIND_GETTER;
     return pj_is_iterator_type(type) ? PJ_KIND_ITERATOR : PJ_KIND_OTHER;

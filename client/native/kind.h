@@ -9,10 +9,18 @@
 
 extern PyArray_Descr *pj_descriptors[PJ_DTYPE_COUNT];
 
+/* The type of each kind that its type alone decides, else NULL. */
+extern const PyTypeObject *pj_exact_types[PJ_KIND_COUNT];
+
 int pj_kind_init(void);
 
 /* NULL is absent. */
 pj_kind pj_kind_of(PyObject *object);
+
+static inline bool pj_is_kind(PyObject *object, pj_kind kind)
+{
+    return (object && Py_TYPE(object) == pj_exact_types[kind]) || pj_kind_of(object) == kind;
+}
 
 /* Each gives a pj_dtype, or -1 if the object is not of kind DTYPE, SCALAR or ARRAY respectively. */
 int pj_dtype_of_descriptor(PyObject *object);

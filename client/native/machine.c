@@ -163,7 +163,7 @@ static inline Py_ALWAYS_INLINE bool execute(pj_machine *machine, pj_op *op)
     case PJ_I_STEP:
         return set_register(machine, x[0], take_step(machine, op));
     case PJ_I_IS_KIND:
-        return pj_kind_of(VALUE(0)) == x[1];
+        return pj_is_kind(VALUE(0), (pj_kind)x[1]);
     case PJ_I_IS_PRESENT:
         return VALUE(0) != NULL;
     case PJ_I_IS_NAMED:

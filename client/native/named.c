@@ -15,7 +15,9 @@ int pj_named_init(void)
 
 static bool is_in_numpy(const char *module)
 {
-    return strncmp(module, "numpy", 5) == 0 && (module[5] == '\0' || module[5] == '.');
+    /* Guards ask this about every function, and the first letter nearly always settles it. */
+    return module[0] == 'n' && strncmp(module, "numpy", 5) == 0 &&
+           (module[5] == '\0' || module[5] == '.');
 }
 
 /* A borrowed global of a module that is already loaded, or NULL. */
@@ -63,8 +65,8 @@ static PyObject *name_export(PyObject *object, const char *module, const char *m
 
 static const char *text_of(PyObject *object)
 {
-    const char *text = object && PyUnicode_CheckExact(object) ? PyUnicode_AsUTF8(object) : NULL;
-    return text ? text : "";
+    bool is_ascii = object && PyUnicode_CheckExact(object) && PyUnicode_IS_COMPACT_ASCII(object);
+    return is_ascii ? PyUnicode_DATA(object) : "";
 }
 
 static PyObject *name_ufunc(PyObject *object)

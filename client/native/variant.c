@@ -160,6 +160,8 @@ static bool has_valid_numbers(const pj_blob_header *header, const pj_op *op)
         return x[1] >= 0;
     case PJ_I_STEP:
         return is_below(x[1], PJ_STEP_COUNT);
+    case PJ_I_IS_KIND:
+        return is_below(x[1], PJ_KIND_COUNT);
     case PJ_I_IS_ARRAY:
         return is_array_type(x[1], x[2]);
     case PJ_I_GET_NUMBER:

@@ -7,12 +7,12 @@
 #include "client/native/jitted.h"
 #include "protocol/paths.h"
 
-static PyObject *convert(const cJSON *json);
+static PyObject *from_json(const cJSON *json);
 
-static PyObject *convert_children(const cJSON *json, PyObject *container)
+static PyObject *children_from_json(const cJSON *json, PyObject *container)
 {
     for (const cJSON *child = json->child; container && child; child = child->next) {
-        PyObject *value = convert(child);
+        PyObject *value = from_json(child);
         if (!value || (cJSON_IsArray(json) ? PyList_Append(container, value)
                                            : PyDict_SetItemString(container, child->string, value)))
             Py_CLEAR(container);
@@ -21,7 +21,7 @@ static PyObject *convert_children(const cJSON *json, PyObject *container)
     return container;
 }
 
-static PyObject *convert(const cJSON *json)
+static PyObject *from_json(const cJSON *json)
 {
     if (cJSON_IsString(json))
         return PyUnicode_DecodeUTF8(json->valuestring, (Py_ssize_t)strlen(json->valuestring),
@@ -34,7 +34,7 @@ static PyObject *convert(const cJSON *json)
         return PyBool_FromLong(cJSON_IsTrue(json));
     if (cJSON_IsNull(json))
         return Py_NewRef(Py_None);
-    return convert_children(json, cJSON_IsArray(json) ? PyList_New(0) : PyDict_New());
+    return children_from_json(json, cJSON_IsArray(json) ? PyList_New(0) : PyDict_New());
 }
 
 static PyObject *read_json(PyObject *Py_UNUSED(module), PyObject *bytes)
@@ -44,9 +44,67 @@ static PyObject *read_json(PyObject *Py_UNUSED(module), PyObject *bytes)
     if (PyBytes_AsStringAndSize(bytes, &text, &size) < 0)
         return NULL;
     cJSON *json = cJSON_ParseWithLength(text, (size_t)size);
-    PyObject *value = json ? convert(json) : PyErr_Format(PyExc_ValueError, "it is not JSON");
+    PyObject *value = json ? from_json(json) : PyErr_Format(PyExc_ValueError, "it is not JSON");
     cJSON_Delete(json);
     return value;
+}
+
+static cJSON *to_json(PyObject *value);
+
+static cJSON *sequence_to_json(PyObject *sequence)
+{
+    cJSON *json = cJSON_CreateArray();
+    for (Py_ssize_t i = 0; json && i < PySequence_Fast_GET_SIZE(sequence); i++) {
+        if (!cJSON_AddItemToArray(json, to_json(PySequence_Fast_GET_ITEM(sequence, i)))) {
+            cJSON_Delete(json);
+            return NULL;
+        }
+    }
+    return json;
+}
+
+static cJSON *dict_to_json(PyObject *dict)
+{
+    cJSON *json = cJSON_CreateObject();
+    PyObject *key, *value;
+    for (Py_ssize_t position = 0; json && PyDict_Next(dict, &position, &key, &value);) {
+        const char *name = PyUnicode_AsUTF8(key);
+        if (!name || !cJSON_AddItemToObjectCS(json, name, to_json(value))) {
+            cJSON_Delete(json);
+            return NULL;
+        }
+    }
+    return json;
+}
+
+static cJSON *to_json(PyObject *value)
+{
+    if (value == Py_None)
+        return cJSON_CreateNull();
+    if (PyBool_Check(value))
+        return cJSON_CreateBool(value == Py_True);
+    if (PyLong_Check(value)) {
+        /* cJSON would round a number through a double. */
+        char digits[24];
+        snprintf(digits, sizeof digits, "%ld", PyLong_AsLong(value));
+        return PyErr_Occurred() ? NULL : cJSON_CreateRaw(digits);
+    }
+    if (PyList_Check(value) || PyTuple_Check(value))
+        return sequence_to_json(value);
+    if (PyDict_Check(value))
+        return dict_to_json(value);
+    const char *text = PyUnicode_AsUTF8(value);
+    return text ? cJSON_CreateStringReference(text) : NULL;
+}
+
+static PyObject *write_json(PyObject *Py_UNUSED(module), PyObject *value)
+{
+    cJSON *json = to_json(value);
+    char *text = json ? cJSON_PrintUnformatted(json) : NULL;
+    PyObject *bytes = text ? PyBytes_FromString(text) : NULL;
+    cJSON_free(text);
+    cJSON_Delete(json);
+    return bytes || PyErr_Occurred() ? bytes : PyErr_NoMemory();
 }
 
 static PyObject *read_base64(PyObject *Py_UNUSED(module), PyObject *string)
@@ -75,6 +133,7 @@ static PyObject *socket_path(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(no
 
 PyMethodDef pj_wire_functions[] = {
     {"read_json", read_json, METH_O, NULL},
+    {"write_json", write_json, METH_O, NULL},
     {"read_base64", read_base64, METH_O, NULL},
     {"socket_path", socket_path, METH_NOARGS, NULL},
     {0},

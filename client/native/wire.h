@@ -1,4 +1,4 @@
-/* What pijit._daemon needs to find the daemon and read its replies. Python's own json and base64
+/* What pijit._daemon needs to find the daemon and talk to it. Python's own json and base64
  * modules would take longer to import than all the rest of a warm start. */
 #pragma once
 

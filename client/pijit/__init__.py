@@ -1,5 +1,7 @@
 """Run unmodified Python and NumPy functions as native code."""
 
+from __future__ import annotations
+
 import copyreg
 import functools
 import os
@@ -20,7 +22,7 @@ _F = TypeVar("_F", bound="Callable[..., Any]")
 @overload
 def jit(f: _F, *, strict: bool = False, background: bool = False) -> _F: ...
 @overload
-def jit(*, strict: bool = False, background: bool = False) -> "Callable[[_F], _F]": ...
+def jit(*, strict: bool = False, background: bool = False) -> Callable[[_F], _F]: ...
 def jit(f: Any = None, *, strict: bool = False, background: bool = False) -> Any:
     """Return a callable that behaves as `f` does, and is compiled on its first call.
 
@@ -42,7 +44,7 @@ def jit(f: Any = None, *, strict: bool = False, background: bool = False) -> Any
     return functools.update_wrapper(wrapper, f, updated=() if isinstance(f, type) else ["__dict__"])
 
 
-def stats(f: "Callable[..., Any] | None" = None) -> dict[str, int]:
+def stats(f: Callable[..., Any] | None = None) -> dict[str, int]:
     """Return the counters of one jitted function, or of the whole process.
 
     `native_calls` counts fragments run, and `python_calls` the calls that ran none. `compiles`
@@ -53,7 +55,7 @@ def stats(f: "Callable[..., Any] | None" = None) -> dict[str, int]:
     return _native.stats(f.__func__ if isinstance(f, MethodType) else f)
 
 
-def _rebuild(f: "Callable[..., Any]", strict: bool, background: bool) -> Any:
+def _rebuild(f: Callable[..., Any], strict: bool, background: bool) -> Any:
     return jit(f, strict=strict, background=background)
 
 

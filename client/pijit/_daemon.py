@@ -1,5 +1,7 @@
 """HTTP to pijitd. Each request has its own connection, so threads and forks share nothing."""
 
+from __future__ import annotations
+
 import _socket  # `socket` takes several times as long to import as all of pijit.
 import contextlib
 import os

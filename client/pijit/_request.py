@@ -4,7 +4,8 @@ The compiler asks for any fact that it lacks, but each round costs a whole attem
 that it is likely to want are stated at once, nearest first, until a budget is spent.
 """
 
-import json
+from __future__ import annotations
+
 import sys
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
@@ -106,8 +107,7 @@ class Request:
     def json(self) -> bytes:
         """Return the body of POST /v1/compile."""
         facts = [(*question, result) for question, result in self._facts.items()]
-        body = {**self._head, "objects": self._objects, "facts": facts}
-        return json.dumps(body, separators=(",", ":"), check_circular=False).encode()
+        return _native.write_json({**self._head, "objects": self._objects, "facts": facts})
 
     def _index(self, value: object) -> int | None:
         if value is ABSENT:

@@ -1,5 +1,7 @@
 """What the extension calls when it needs code: the store, the compiler, and giving up."""
 
+from __future__ import annotations
+
 import os
 import sys
 import time
@@ -8,7 +10,6 @@ from types import CodeType
 from typing import Any
 
 import numpy as np
-
 from pijit import _daemon, _native
 from pijit._native import Error
 
@@ -50,9 +51,8 @@ def _unpack(reply: Any, *binary_fields: str) -> tuple[Any, ...]:
 
 def stored(key: str, offset: int) -> list[tuple[Any, ...]]:
     """Return the handles and guard blobs that the store has for a site."""
-    client = ",".join(f'"{name}":"{value}"' for name, value in CLIENT.items())
-    body = f'{{"client":{{{client}}},"key":"{key}","offset":{offset}}}'
-    reply = _request("POST", "/v1/lookup", body.encode())
+    body = _native.write_json({"client": CLIENT, "key": key, "offset": offset})
+    reply = _request("POST", "/v1/lookup", body)
     return [_unpack(variant, "guards") for variant in reply.get("variants", ())]
 
 
