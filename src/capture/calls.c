@@ -116,8 +116,8 @@ static pj_value *enter(pj_capture *c, pj_value *function, pj_arguments arguments
         return NULL;
     const pj_code *code = code_object->origin->fact->code;
     const pj_frame *caller = c->state.frame;
-    if (code->is_generator || code->is_async || code->inspects_frame)
-        return pj_decline(c, "`%s` is a generator or a coroutine, or looks at frames", code->name);
+    if (code->is_async || code->inspects_frame)
+        return pj_decline(c, "`%s` is a coroutine, or looks at frames", code->name);
     for (const pj_frame *outer = caller; outer; outer = outer->caller)
         if (outer->code == code || caller->depth >= MAX_DEPTH)
             return pj_decline(c, "`%s` is recursive", code->name);
@@ -134,6 +134,8 @@ static pj_value *enter(pj_capture *c, pj_value *function, pj_arguments arguments
         .atomic = caller->atomic || !at[1].starts};
     if (!bind_arguments(c, &frame, arguments))
         return pj_decline(c, "the arguments do not fit `%s`", code->name);
+    if (code->is_generator)
+        return pj_generator_new(c, &frame);
     c->state.frame = pj_clone(c->arena, &frame, 1);
     return &c->entered;
 }

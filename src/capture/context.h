@@ -18,6 +18,8 @@ struct pj_frame {
     /* CPython cannot resume in this frame, so nothing in it may commit or break. */
     bool atomic;
     pj_value *result; /* if set, replaces the None that the call returns; absent pushes nothing */
+    pj_value *generator; /* the one that this frame is running */
+    int caller_peels;
 };
 
 /* One mutable place. A store to a real object waits here until an exit performs it. */
@@ -166,6 +168,10 @@ typedef struct {
 
 /* Widens `general`, a state at the start of its block, so that it covers `incoming`. */
 bool pj_absorb(pj_capture *c, pj_state *general, const pj_state *incoming, pj_fit *fit);
+
+/* generators.c */
+
+bool pj_can_snapshot(const pj_state *state);
 
 /* interpret.c */
 

@@ -195,7 +195,15 @@ typedef enum { SETTLED, WIDENED, STRAIGHTEN } outcome;
 static pj_value *iterator_at(const pj_frame *frame)
 {
     pj_value *top = pj_instr_of(frame)->op == PJ_BC_NEXT ? frame->slots[frame->top - 1] : NULL;
-    return top && top->kind == PJ_KIND_ITERATOR && !top->origin ? top : NULL;
+    bool is_iterator = top && (top->kind == PJ_KIND_ITERATOR || top->kind == PJ_KIND_GENERATOR);
+    return is_iterator && !top->origin ? top : NULL;
+}
+
+/* A loop over a generator is as long as the generator's own. */
+static pj_value *cursor_of(pj_capture *c, const pj_value *iterator)
+{
+    return iterator->kind == PJ_KIND_GENERATOR ? pj_generator_cursor(c, iterator)
+                                               : pj_contents(c, iterator);
 }
 
 static void make_list_real(pj_capture *c, const pj_value *list)
@@ -212,7 +220,7 @@ static outcome close_loop(pj_capture *c, const pj_state *entry, pj_state *genera
 {
     pj_value *iterator = iterator_at(entry->frame);
     c->state = *entry;
-    bool can_unroll = iterator && pj_can_unroll(c, pj_contents(c, iterator));
+    bool can_unroll = iterator && pj_can_unroll(c, cursor_of(c, iterator));
     bool widened = false;
     bool misfit = false;
     pj_each (edge, scope->back_edges) {
@@ -224,7 +232,7 @@ static outcome close_loop(pj_capture *c, const pj_state *entry, pj_state *genera
         }
         misfit = true;
         if (fit.culprit && pj_is_virtual(fit.culprit) && fit.culprit->kind == PJ_KIND_LIST) {
-            if (can_unroll && pj_is_short(c, pj_contents(c, iterator)))
+            if (can_unroll && pj_is_short(c, cursor_of(c, iterator)))
                 c->wants_unrolling = true;
             else
                 make_list_real(c, fit.culprit);
@@ -262,10 +270,10 @@ static outcome attempt_loop(pj_capture *c, const pj_state *entry, pj_state *gene
     c->loop = general->block->loop;
     activate(c, general);
     c->state.peels = 0;
-    if (c->state.frame->atomic)
-        c->state.resume = entry->resume;
-    else
+    if (pj_can_snapshot(&c->state) || (!entry->resume && !c->state.frame->atomic))
         pj_take_snapshot(c);
+    else
+        c->state.resume = entry->resume;
     pj_emit(&c->build, PJ_OP_POLL, PJ_VOID, PJ_BOOL, 0, NULL);
     pj_interpret(c);
     follow(c, &scope, first);
@@ -310,7 +318,7 @@ static void proceed(pj_capture *c, const pj_state *state)
     if (pj_instr_of(c->state.frame)->loop_end >= 0) {
         pj_adopt_iterator(c);
         pj_value *iterator = iterator_at(c->state.frame);
-        if (iterator && pj_should_unroll(c, pj_contents(c, iterator)))
+        if (iterator && pj_should_unroll(c, cursor_of(c, iterator)))
             iterator->unrolled = true;
         if (!iterator || !iterator->unrolled) {
             if (capture_loop(c))

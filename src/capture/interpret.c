@@ -1,4 +1,6 @@
 /* One case for each instruction. */
+#include <string.h>
+
 #include "src/capture/objects.h"
 
 enum { MAX_STEPS = 400000, MAX_NODES = 150000, STAR_SHIFT = 8 };
@@ -89,6 +91,8 @@ static void finish_loop(pj_capture *c, pj_state state, int target)
 static progress next_item(pj_capture *c, const pj_instr *instr)
 {
     pj_value *iterator = *peek(c, 1);
+    if (iterator->kind == PJ_KIND_GENERATOR)
+        return pj_resume_generator(c, iterator) ? CONTINUES : REFUSED;
     if (iterator->kind != PJ_KIND_ITERATOR || iterator->origin)
         return push(c, pj_decline(c, "iterating over a %s", pj_type_name(pj_look(c, iterator))));
     pj_value *cursor = pj_contents(c, iterator);
@@ -110,6 +114,14 @@ static progress next_item(pj_capture *c, const pj_instr *instr)
     return push(c, item);
 }
 
+static progress back_to_caller(pj_capture *c, pj_value *result)
+{
+    pj_frame *caller = c->state.frame = pj_frame_copy(c, c->state.frame->caller);
+    if (result->kind != PJ_KIND_ABSENT)
+        caller->slots[caller->top++] = result;
+    return go_to(c, caller->pc + 1);
+}
+
 static progress return_value(pj_capture *c)
 {
     pj_value *result = pop(c);
@@ -118,14 +130,24 @@ static progress return_value(pj_capture *c)
         pj_return(c, result);
         return ENDED;
     }
+    if (frame->generator) {
+        c->state.frame = pj_frame_copy(c, frame->caller);
+        finish_loop(c, c->state, pj_instr_of(frame->caller)->target);
+        return ENDED;
+    }
     if (frame->result && frame->result->kind != PJ_KIND_ABSENT &&
         !pj_look_for(c, result, PJ_KIND_NONE))
         return REFUSED;
-    result = frame->result ? frame->result : result;
-    pj_frame *caller = c->state.frame = pj_frame_copy(c, frame->caller);
-    if (result->kind != PJ_KIND_ABSENT)
-        caller->slots[caller->top++] = result;
-    return go_to(c, caller->pc + 1);
+    return back_to_caller(c, frame->result ? frame->result : result);
+}
+
+static progress yield_value(pj_capture *c)
+{
+    pj_value *item = pop(c);
+    if (!c->state.frame->generator)
+        return push(c, pj_decline(c, "a generator"));
+    pj_suspend_generator(c);
+    return back_to_caller(c, item);
 }
 
 /* Pops the callable and its optional first argument. */
@@ -278,8 +300,7 @@ static progress build(pj_capture *c, const pj_instr *instr)
         v = pop_many(c, 2);
         return push(c, with_part(c, v[1], arg, v[0]));
     default:
-        return push(c, pj_decline(c, "the instruction %s",
-                                  instr->op == PJ_BC_OPAQUE ? instr->name : "yield"));
+        return push(c, pj_decline(c, "the instruction %s", instr->name));
     }
 }
 
@@ -313,6 +334,8 @@ static progress operate(pj_capture *c, const pj_instr *instr)
     case PJ_BC_BINARY:
     case PJ_BC_INPLACE:
         v = pop_many(c, 2);
+        if (instr->name && strcmp(instr->name, "sum") == 0)
+            return push(c, pj_add_to_sum(c, v[0], v[1]));
         return push(c, pj_binary_operator(c, arg, v[0], v[1], instr->op == PJ_BC_INPLACE));
     case PJ_BC_IS:
         v = pop_many(c, 2);
@@ -407,6 +430,10 @@ static progress execute(pj_capture *c, const pj_instr *instr)
         return branch(c, instr, pj_identical(c, *peek(c, 1), &c->none), false);
     case PJ_BC_NEXT:
         return next_item(c, instr);
+    case PJ_BC_GENERATOR:
+        return push(c, frame->generator ? &c->none : pj_decline(c, "a generator"));
+    case PJ_BC_YIELD:
+        return yield_value(c);
     case PJ_BC_RETURN:
         return return_value(c);
     default:

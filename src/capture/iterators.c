@@ -95,7 +95,8 @@ pj_value *pj_reversed_cursor(pj_capture *c, pj_value *sequence)
 pj_value *pj_iterate(pj_capture *c, pj_value *iterable)
 {
     iterable = pj_look(c, iterable);
-    if (iterable->kind == PJ_KIND_ITERATOR && !iterable->origin && pj_contents(c, iterable))
+    bool is_iterator = iterable->kind == PJ_KIND_ITERATOR || iterable->kind == PJ_KIND_GENERATOR;
+    if (is_iterator && !iterable->origin && pj_contents(c, iterable))
         return iterable;
     return pj_virtual(c, PJ_KIND_ITERATOR, pj_cursor_of(c, iterable));
 }
@@ -136,7 +137,7 @@ void pj_adopt_iterator(pj_capture *c)
     pj_value *real = pj_look(c, frame->slots[frame->top - 1]);
     if (real->kind != PJ_KIND_ITERATOR || real->origin->parent)
         return;
-    if (!c->state.resume && !frame->atomic)
+    if (!c->state.resume && pj_can_snapshot(&c->state))
         pj_take_snapshot(c);
     pj_value *iterator = pj_virtual(c, PJ_KIND_ITERATOR,
                                     adopt_cursor(c, pj_fetch(c, real, PJ_STEP_CURSOR, pj_nth(0))));

@@ -44,6 +44,8 @@ extern const pj_operator_info pj_operators[PJ_OPERATOR_COUNT];
 pj_value *pj_unary_operator(pj_capture *c, pj_operator op, pj_value *a);
 pj_value *pj_binary_operator(pj_capture *c, pj_operator op, pj_value *a, pj_value *b,
                              bool in_place);
+/* One step of the builtin sum. */
+pj_value *pj_add_to_sum(pj_capture *c, pj_value *total, pj_value *item);
 pj_node *pj_truth(pj_capture *c, pj_value *value);
 pj_node *pj_identical(pj_capture *c, pj_value *a, pj_value *b);
 pj_node *pj_contains(pj_capture *c, pj_value *container, pj_value *item);
@@ -96,6 +98,17 @@ bool pj_is_short(pj_capture *c, pj_value *cursor);
 /* Every item of an iterable whose length can be fixed. */
 bool pj_items_of(pj_capture *c, pj_value *iterable, pj_values *items);
 bool pj_unpack(pj_capture *c, pj_value *iterable, int count, pj_values *items);
+
+/* generators.c */
+
+pj_value *pj_generator_new(pj_capture *c, const pj_frame *frame);
+/* Pushes its frame, whose YIELD or RETURN then ends the caller's NEXT. */
+bool pj_resume_generator(pj_capture *c, pj_value *generator);
+void pj_suspend_generator(pj_capture *c);
+/* The cursor of the outermost iterator that it holds, or NULL. */
+pj_value *pj_generator_cursor(pj_capture *c, const pj_value *generator);
+pj_value *pj_sum_generator(pj_capture *c, pj_value *generator, pj_value *start);
+pj_value *pj_collect_generator(pj_capture *c, pj_value *generator, bool as_tuple);
 
 /* attributes.c */
 

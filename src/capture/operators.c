@@ -157,6 +157,16 @@ pj_value *pj_binary_operator(pj_capture *c, pj_operator op, pj_value *a, pj_valu
     return pj_decline(c, "%s %s %s", pj_type_name(a), pj_operators[op].symbol, pj_type_name(b));
 }
 
+pj_value *pj_add_to_sum(pj_capture *c, pj_value *total, pj_value *item)
+{
+    const int compensates = 12;
+    pj_kind kind = pj_look(c, item)->kind;
+    if ((kind == PJ_KIND_FLOAT || kind == PJ_KIND_COMPLEX) &&
+        c->request->python_minor >= compensates)
+        return pj_decline(c, "Python's compensated sum");
+    return pj_binary_operator(c, PJ_OPERATOR_ADD, total, item, false);
+}
+
 pj_node *pj_truth(pj_capture *c, pj_value *value)
 {
     pj_graph *graph = pj_graph_of(c);

@@ -151,8 +151,10 @@ static void fill(pj_recipe *recipe, const pj_value *value, pj_ref ref, pj_value 
 static pj_ref box_virtual(pj_recipe *recipe, pj_value *value)
 {
     pj_value *contents = pj_heap_find(recipe->heap, value, pj_nth(0));
-    if (!contents) {
-        pj_break_at(recipe->capture, value->place, "an iterator is used in two places");
+    if (!contents || value->kind == PJ_KIND_GENERATOR) {
+        pj_break_at(recipe->capture, value->place,
+                    contents ? "a generator outlives compiled code"
+                             : "an iterator is used in two places");
         return simple(recipe, PJ_CONST_NONE);
     }
     if (value->kind == PJ_KIND_ITERATOR)

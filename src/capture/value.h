@@ -8,7 +8,8 @@ typedef struct pj_value pj_value;
 
 /* A value that has only been passed along, so that nothing about it is guarded. */
 #define PJ_KIND_UNSEEN PJ_KIND_COUNT
-/* Two kinds that exist only without an origin. */
+/* Kinds that exist only without an origin. */
+#define PJ_KIND_GENERATOR ((pj_kind)(PJ_KIND_COUNT + 3))
 #define PJ_KIND_SUPER ((pj_kind)(PJ_KIND_COUNT + 1))
 #define PJ_KIND_ERRSTATE ((pj_kind)(PJ_KIND_COUNT + 2))
 

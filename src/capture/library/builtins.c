@@ -111,6 +111,8 @@ static pj_value *iterator(pj_capture *c, const pj_function *f, pj_value **a)
 static pj_value *collect(pj_capture *c, const pj_function *f, pj_value **a)
 {
     pj_values items = {0};
+    if (a[0] && a[0]->kind == PJ_KIND_GENERATOR)
+        return pj_collect_generator(c, a[0], f->variant == PJ_KIND_TUPLE);
     if (a[0] && !pj_items_of(c, a[0], &items))
         return NULL;
     return (f->variant == PJ_KIND_LIST ? pj_list : pj_tuple)(c, items.count, items.items);
@@ -118,18 +120,14 @@ static pj_value *collect(pj_capture *c, const pj_function *f, pj_value **a)
 
 static pj_value *sum(pj_capture *c, const pj_function *f, pj_value **a)
 {
-    const int compensates = 12;
     pj_values items = {0};
     pj_value *total = a[1] ? a[1] : pj_int_value(c, 0);
+    if (a[0]->kind == PJ_KIND_GENERATOR)
+        return pj_sum_generator(c, a[0], total);
     if (a[0]->kind == PJ_KIND_ARRAY || !pj_items_of(c, a[0], &items))
         return pj_decline(c, "%s of a %s", f->name, pj_type_name(a[0]));
-    pj_each (item, items) {
-        pj_kind kind = pj_look(c, *item)->kind;
-        if ((kind == PJ_KIND_FLOAT || kind == PJ_KIND_COMPLEX) &&
-            c->request->python_minor >= compensates)
-            return pj_decline(c, "Python's compensated sum");
-        total = pj_binary_operator(c, PJ_OPERATOR_ADD, total, *item, false);
-    }
+    pj_each (item, items)
+        total = pj_add_to_sum(c, total, *item);
     return total;
 }
 
