@@ -206,12 +206,15 @@ static pj_value *cursor_of(pj_capture *c, const pj_value *iterator)
                                                : pj_contents(c, iterator);
 }
 
-static void make_list_real(pj_capture *c, const pj_value *list)
+/* The next pass does it, so this loop need not be closed. */
+static outcome make_list_real(pj_capture *c, const pj_value *list)
 {
+    c->is_void = true;
     pj_each (known, c->lessons->real_lists)
         if (pj_same_place(*known, list->place))
-            return;
+            return SETTLED;
     pj_push(c->arena, &c->lessons->real_lists, list->place);
+    return SETTLED;
 }
 
 /* Fits the back edges to the header, and closes the loop if they all fit as it is. */
@@ -235,7 +238,7 @@ static outcome close_loop(pj_capture *c, const pj_state *entry, pj_state *genera
             if (can_unroll && pj_is_short(c, cursor_of(c, iterator)))
                 c->wants_unrolling = true;
             else
-                make_list_real(c, fit.culprit);
+                return make_list_real(c, fit.culprit);
         }
     }
     if (c->wants_unrolling && can_unroll) {

@@ -76,9 +76,13 @@ void pj_suspend_generator(pj_capture *c)
 pj_value *pj_generator_cursor(pj_capture *c, const pj_value *generator)
 {
     const pj_value *contents = pj_contents(c, generator);
-    for (int i = 0; contents && i < contents->count; i++)
-        if (contents->items[i]->kind == PJ_KIND_ITERATOR && !contents->items[i]->origin)
-            return pj_contents(c, contents->items[i]);
+    for (int i = 0; contents && i < contents->count; i++) {
+        const pj_value *held = contents->items[i];
+        if (held->kind == PJ_KIND_GENERATOR && held != generator)
+            return pj_generator_cursor(c, held);
+        if (held->kind == PJ_KIND_ITERATOR && !held->origin)
+            return pj_contents(c, held);
+    }
     return NULL;
 }
 

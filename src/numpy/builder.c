@@ -119,6 +119,15 @@ bool pj_require(pj_builder *b, pj_node *condition, const char *reason)
     return check(b, condition, PJ_HINT_BREAK, reason);
 }
 
+bool pj_require_if_reached(pj_builder *b, pj_node *condition, const char *reason)
+{
+    bool is_certain = b->graph->block == prologue(b)->targets[0];
+    if (is_certain || !condition->has_example || condition->example || pj_is_const(condition))
+        return pj_require(b, condition, reason);
+    add_check(b, b->graph->block, condition, b->replay(b, PJ_HINT_BREAK, BREAK_PATIENCE, reason));
+    return true;
+}
+
 bool pj_expect(pj_builder *b, pj_node *condition, const char *reason)
 {
     return check(b, condition, PJ_HINT_WIDEN, reason);

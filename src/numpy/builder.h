@@ -43,7 +43,9 @@ pj_node *pj_entry_int(pj_builder *b, int word, int64_t example, int64_t low, int
 
 /* Carries on only if the condition holds; otherwise CPython takes over. */
 bool pj_require(pj_builder *b, pj_node *condition, const char *reason);
-/* The same where the place has a slower form for when it is widened. */
+/* The same, but failing on this call is no reason to refuse code that this call may not reach. */
+bool pj_require_if_reached(pj_builder *b, pj_node *condition, const char *reason);
+/* As pj_require, where the place has a slower form for when it is widened. */
 bool pj_expect(pj_builder *b, pj_node *condition, const char *reason);
 /* The value of a condition that later code relies on; `likely` is checked if nothing says more. */
 bool pj_decide(pj_builder *b, pj_node *condition, bool likely);

@@ -32,7 +32,7 @@ pj_node *pj_position(pj_builder *b, pj_node *index, pj_node *size)
     }
     index = from_end_if_negative(b->graph, index, size);
     pj_node *inside = pj_binary(b->graph, PJ_PRIM_BELOW, index, size);
-    return pj_require(b, inside, "an index is out of range") ? index : NULL;
+    return pj_require_if_reached(b, inside, "an index is out of range") ? index : NULL;
 }
 
 static pj_node *clamp(pj_graph *graph, pj_node *bound, pj_node *size, bool backward)
