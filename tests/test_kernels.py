@@ -327,13 +327,12 @@ def test_small_arrays_in_a_loop(shape, start):
 
 
 def test_an_exit_that_no_kernel_takes():
-    def f(a, b):
-        before = a.sum(0)
-        a[0, :2] = 1
-        a[1, :2] = a[0, :2]
-        return before[0] + b[0]
+    def f(a):
+        doubled = a * 2
+        a[0] = 1
+        return (np.full(3, doubled[0]) * 2).sum()
 
-    assert_same(f, np.zeros((2, 3)), np.ones(2))
+    assert_same(f, np.arange(5))
 
 
 def test_a_raising_errstate_stops_before_the_write():
@@ -378,6 +377,22 @@ def test_results_do_not_depend_on_the_number_of_threads():
     """
     runs = {run_python(program, os.environ | {"PIJIT_THREADS": n}).stdout for n in "127"}
     assert len(runs) == 1
+
+
+def test_a_signal_stops_a_kernel_that_would_take_hours():
+    run_python("""
+        import signal, numpy as np, pijit
+        f = pijit.jit(lambda x: np.sin(x[:, None] * x).sum(1))
+        f(np.ones(100))
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        signal.setitimer(signal.ITIMER_REAL, 0.2)
+        try:
+            f(np.ones(5_000_000))
+        except KeyboardInterrupt:
+            assert pijit.stats(f)["native_calls"] == 2
+        else:
+            raise AssertionError("not interrupted")
+    """)
 
 
 def test_the_pool_is_shared_by_threads_and_rebuilt_after_a_fork():

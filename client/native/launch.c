@@ -10,12 +10,13 @@
 static const int64_t LONG_WORK = 20000000;    /* worth releasing the GIL for */
 static const int64_t THREAD_WORK = 25000000;  /* worth waking a thread for */
 static const int64_t PART_WORK = 6000000;     /* the least for a part of a reduction */
-static const int64_t WAVE_WORK = 20000000000; /* for each thread, between looks for signals */
+static const int64_t WAVE_WORK = 10000000000; /* for each thread, between looks for signals */
 
 enum {
     STACK_SCRATCH = 32 * 1024,
     PIECES_PER_THREAD = 8,
-    MAX_PARTS = 128,
+    USUAL_PARTS = 128,
+    MAX_PARTS = 4096,    /* in a very long reduction, so that signals need not wait */
     MIN_PART_DEPTH = 32, /* of a kernel with columns, which must spill them all */
     WIDE_COLUMNS = 4096, /* enough for a task to stream through memory */
     CROSSED_ROWS = 512,
@@ -47,7 +48,8 @@ static void plan_parts(const pj_launch *launch, int64_t work, plan *p)
         return;
     int64_t independent = launch->rows * pj_divide_up(launch->columns, WIDE_COLUMNS);
     int64_t most = launch->columns > 1 ? launch->depth / MIN_PART_DEPTH : launch->depth;
-    int64_t parts = pj_clamp(pj_clamp(work / PART_WORK, 1, MAX_PARTS / independent), 1, most);
+    int64_t tasks = pj_clamp(work / WAVE_WORK, USUAL_PARTS, MAX_PARTS);
+    int64_t parts = pj_clamp(pj_clamp(work / PART_WORK, 1, tasks / independent), 1, most);
     if (parts == 1)
         return;
     p->part_depth = pj_divide_up(launch->depth, parts);
