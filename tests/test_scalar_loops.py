@@ -60,7 +60,9 @@ def periodic(x, out):
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32, np.int64, np.int16])
-@pytest.mark.parametrize("f", [scale, branches, totals, recurrence, reads_back, backwards, periodic])
+@pytest.mark.parametrize(
+    "f", [scale, branches, totals, recurrence, reads_back, backwards, periodic]
+)
 def test_every_length(f, dtype):
     for length in LENGTHS[:-1] if dtype is not np.float64 else LENGTHS:
         assert_same(f, numbers(length, dtype), numbers(length, dtype, 1), breaks=f is periodic)

@@ -130,7 +130,9 @@ static void emit_jump(pj_fragment_state *f, const pj_block *block)
     pj_pass_references(f, block);
     if (target->loop && target->loop->header == target && target->id > block->id)
         pj_enter_loop(f, target->loop);
-    LLVMBuildBr(f->e.builder, f->blocks[target->id]);
+    LLVMValueRef jump = LLVMBuildBr(f->e.builder, f->blocks[target->id]);
+    if (target->id <= block->id && pj_is_innermost(f->graph, target->loop))
+        pj_align_loop(&f->e, jump);
 }
 
 /* A way out that is not the function's own end is one that capture did not expect to be taken. */

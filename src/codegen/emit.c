@@ -1,8 +1,9 @@
 #include "src/codegen/emit.h"
 
+#include <llvm-c/DebugInfo.h>
 #include <string.h>
 
-enum { MAX_PARAMETERS = 8, LIKELY_WEIGHT = 1 << 16 };
+enum { MAX_PARAMETERS = 8, LIKELY_WEIGHT = 1 << 16, CACHE_LINE = 64 };
 
 LLVMTypeRef pj_int_type(const pj_emitter *e, int bits)
 {
@@ -271,6 +272,21 @@ void pj_emit_biased_branch(pj_emitter *e, LLVMValueRef condition, LLVMBasicBlock
                               pj_int_constant(weight, yes == likely ? LIKELY_WEIGHT : 1),
                               pj_int_constant(weight, no == likely ? LIKELY_WEIGHT : 1)};
     pj_set_metadata(e, LLVMBuildCondBr(e->builder, condition, yes, no), "prof", 3, weights);
+}
+
+void pj_align_loop(const pj_emitter *e, LLVMValueRef back_edge)
+{
+    LLVMMetadataRef alignment[] = {
+        LLVMValueAsMetadata(metadata_text(e, "llvm.loop.align")),
+        LLVMValueAsMetadata(pj_int_constant(pj_int_type(e, 32), CACHE_LINE))};
+    /* A loop's metadata starts with itself. */
+    LLVMMetadataRef items[] = {LLVMTemporaryMDNode(e->context, NULL, 0),
+                               LLVMMDNodeInContext2(e->context, alignment, 2)};
+    LLVMMetadataRef loop = LLVMMDNodeInContext2(e->context, items, 2);
+    LLVMMetadataReplaceAllUsesWith(items[0], loop);
+    LLVMSetMetadata(back_edge,
+                    LLVMGetMDKindIDInContext(e->context, "llvm.loop", strlen("llvm.loop")),
+                    LLVMMetadataAsValue(e->context, loop));
 }
 
 LLVMBasicBlockRef pj_emit_rarely(pj_emitter *e, LLVMValueRef condition)

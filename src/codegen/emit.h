@@ -109,6 +109,8 @@ LLVMBasicBlockRef pj_emit_block(pj_emitter *e, const char *name);
 /* A branch that all but always goes to `likely`. */
 void pj_emit_biased_branch(pj_emitter *e, LLVMValueRef condition, LLVMBasicBlockRef yes,
                            LLVMBasicBlockRef no, LLVMBasicBlockRef likely);
+/* Starts the loop that this branch closes on a cache line. */
+void pj_align_loop(const pj_emitter *e, LLVMValueRef back_edge);
 /* What is emitted between these two runs only if the condition holds, which it rarely does. */
 LLVMBasicBlockRef pj_emit_rarely(pj_emitter *e, LLVMValueRef condition);
 void pj_emit_rejoin(pj_emitter *e, LLVMBasicBlockRef join);

@@ -76,7 +76,12 @@ bool pj_passes_on_nonfinite(const pj_node *node, int operand)
 
 LLVMValueRef pj_emit_not_finite(pj_emitter *e, pj_lanes value)
 {
-    return LLVMBuildNot(e->builder, holds(e, PJ_PRIM_ISFINITE, value), "");
+    if (e->watches_flags || (value.dtype != PJ_F32 && value.dtype != PJ_F64))
+        return LLVMBuildNot(e->builder, holds(e, PJ_PRIM_ISFINITE, value), "");
+    /* LLVM would test the bits, which takes two integer registers from the loop. */
+    return pj_emit_ftest(
+        e, LLVMBuildFMul(e->builder, value.real, LLVMConstNull(LLVMTypeOf(value.real)), ""),
+        LLVMRealUNO, 0);
 }
 
 LLVMValueRef pj_emit_is_tiny(pj_emitter *e, pj_lanes value)
@@ -94,6 +99,18 @@ LLVMValueRef pj_emit_is_tiny(pj_emitter *e, pj_lanes value)
                        pj_emit_ftest(e, pj_emit_fabs(e, value.imag), LLVMRealOLE, normal), "");
 }
 
+static LLVMValueRef complex_cast_events(pj_emitter *e, pj_lanes from, pj_lanes to)
+{
+    LLVMValueRef kinds[2];
+    for (int i = 0; i < 2; i++) {
+        pj_prim part = i ? PJ_PRIM_IMAG : PJ_PRIM_REAL;
+        pj_lanes operand = pj_emit_prim(e, part, pj_real_dtype(from.dtype), &from);
+        kinds[i] = pj_emit_value_events(e, PJ_PRIM_CAST, 1, &operand,
+                                        pj_emit_prim(e, part, pj_real_dtype(to.dtype), &to));
+    }
+    return LLVMBuildOr(e->builder, kinds[0], kinds[1], "");
+}
+
 LLVMValueRef pj_emit_value_events(pj_emitter *e, pj_prim prim, int count, const pj_lanes *args,
                                   pj_lanes result)
 {
@@ -104,6 +121,8 @@ LLVMValueRef pj_emit_value_events(pj_emitter *e, pj_prim prim, int count, const 
                          PJ_FP_INVALID);
     if (!pj_is_inexact(result.dtype))
         return integer_events(e, prim, args);
+    if (prim == PJ_PRIM_CAST && args[0].imag && result.imag)
+        return complex_cast_events(e, args[0], result);
 
     LLVMValueRef invalid = holds(e, PJ_PRIM_ISNAN, result),
                  infinite = holds(e, PJ_PRIM_ISINF, result);

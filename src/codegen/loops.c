@@ -7,7 +7,7 @@
 #include "src/codegen/carry.h"
 #include "src/codegen/vectorise.h"
 
-enum { BUDGET = 1 << 18, CALL_WEIGHT = 64, MAX_STEP = 1 << 20, FEW_ROUNDS = 8 };
+enum { BUDGET = 1 << 18, CALL_WEIGHT = 64, MAX_STEP = 1 << 20, FEW_ROUNDS = 8, TINY_ROUNDS = 4 };
 enum { STRIP_MULTIPLE = 64 }; /* of rounds, so that only a loop's last strip has a remainder */
 
 void pj_start_budget(pj_fragment_state *f)
@@ -16,13 +16,12 @@ void pj_start_budget(pj_fragment_state *f)
     LLVMBuildStore(f->e.builder, pj_i64(&f->e, BUDGET), f->budget);
 }
 
-static LLVMValueRef spend(pj_fragment_state *f, LLVMValueRef work)
+static void spend(pj_fragment_state *f, LLVMValueRef work)
 {
     LLVMBuilderRef builder = f->e.builder;
     LLVMValueRef left = LLVMBuildLoad2(builder, LLVMTypeOf(work), f->budget, "");
-    left = LLVMBuildSub(builder, left, work, "");
+    left = pj_emit_intrinsic(&f->e, "llvm.usub.sat", 2, (LLVMValueRef[]){left, work});
     LLVMBuildStore(builder, left, f->budget);
-    return left;
 }
 
 void pj_fragment_spend(pj_fragment_state *f, LLVMValueRef elements)
@@ -73,8 +72,11 @@ void pj_emit_poll(pj_fragment_state *f, const pj_node *poll)
     pj_emitter *e = &f->e;
     if (f->strips[f->block->id].start)
         return;
-    LLVMValueRef left = spend(f, pj_i64(e, weight_of(f, f->block->loop)));
-    LLVMBasicBlockRef join = pj_emit_rarely(e, pj_emit_test(e, left, LLVMIntSLT, 0));
+    LLVMValueRef amounts[] = {LLVMBuildLoad2(e->builder, pj_int_type(e, 64), f->budget, ""),
+                              pj_i64(e, weight_of(f, f->block->loop))};
+    LLVMValueRef left = pj_emit_intrinsic(e, "llvm.usub.with.overflow", 2, amounts);
+    LLVMBuildStore(e->builder, LLVMBuildExtractValue(e->builder, left, 0, ""), f->budget);
+    LLVMBasicBlockRef join = pj_emit_rarely(e, LLVMBuildExtractValue(e->builder, left, 1, ""));
     poll_now(f, poll);
     pj_emit_rejoin(e, join);
 }
@@ -90,13 +92,12 @@ static const pj_node *poll_of(const pj_block *header)
 /* Every round must take about as long, and the header must be harmless to run twice. */
 static bool suits_strips(const pj_fragment_state *f, const pj_loop *loop)
 {
-    if (!loop->counter || loop->step > MAX_STEP || loop->step < -MAX_STEP || !poll_of(loop->header))
+    if (!loop->counter || loop->step > MAX_STEP || loop->step < -MAX_STEP ||
+        !poll_of(loop->header) || !pj_is_innermost(f->graph, loop))
         return false;
     pj_each (block, f->graph->blocks) {
-        if (!pj_loop_holds(loop, *block))
-            continue;
         if ((*block)->loop != loop)
-            return false;
+            continue;
         pj_each (each, (*block)->nodes) {
             const pj_node *node = *each;
             bool allocates = node->op == PJ_OP_EMPTY && !f->lifetimes.on_stack[node->id];
@@ -106,6 +107,13 @@ static bool suits_strips(const pj_fragment_state *f, const pj_loop *loop)
         }
     }
     return true;
+}
+
+/* A strip costs more to set up than a loop over a few coordinates takes. */
+static bool looks_tiny(const pj_loop *loop)
+{
+    return loop->parent && loop->step == 1 && loop->limit->op != PJ_OP_CONST &&
+           loop->limit->has_example && loop->limit->example <= TINY_ROUNDS;
 }
 
 /* The most that the counter can have to travel, as far as the bounds of its ends tell. */
@@ -203,7 +211,7 @@ static void emit_prologue(pj_fragment_state *f, const pj_loop *loop)
 
 void pj_enter_loop(pj_fragment_state *f, const pj_loop *loop)
 {
-    if (!suits_strips(f, loop))
+    if (!suits_strips(f, loop) || looks_tiny(loop))
         return;
     pj_emitter *e = &f->e;
     LLVMBuilderRef builder = e->builder;

@@ -27,6 +27,14 @@ bool pj_loop_holds(const pj_loop *loop, const pj_block *block)
     return false;
 }
 
+bool pj_is_innermost(const pj_graph *graph, const pj_loop *loop)
+{
+    pj_each (block, graph->blocks)
+        if ((*block)->loop && (*block)->loop->parent == loop)
+            return false;
+    return true;
+}
+
 bool pj_breaks_out(const pj_block *block)
 {
     for (int i = 0; i < pj_target_count(block); i++)

@@ -486,7 +486,9 @@ static bool emit_loop(pj_fragment_state *f, const pj_loop *loop, LLVMValueRef st
     LLVMPositionBuilderAtEnd(e->builder, body);
     emit_body(&v, stop);
     e->inline_math = false;
-    LLVMBuildCondBr(e->builder, has_group(&v, loop, stop), body, v.done);
+    LLVMValueRef back_edge = LLVMBuildCondBr(e->builder, has_group(&v, loop, stop), body, v.done);
+    if (!partial)
+        pj_align_loop(e, back_edge);
     LLVMPositionBuilderAtEnd(e->builder, v.done);
     finish_sums(&v);
     LLVMBuildBr(e->builder, after);
