@@ -245,8 +245,11 @@ bool pj_array_set_item(pj_capture *c, pj_value *array, pj_value *key, pj_value *
         return false;
     if (index.is_advanced)
         return assign_masked(c, array->node, pj_look(c, key), source);
-    if (!index.is_element)
-        return pj_assign(b, pj_index_view(b, array->node, index.count, index.items), source);
-    return pj_store(b, array->node, pj_locate(b, array->node, index.count, index.items, &shape),
-                    source);
+    if (index.is_element)
+        return pj_store(b, array->node, pj_locate(b, array->node, index.count, index.items, &shape),
+                        source);
+    pj_node *target = pj_index_view(b, array->node, index.count, index.items);
+    if (target && pj_is_sequence(value) && pj_rank(source.node) > pj_rank(target))
+        return pj_decline(c, "a sequence is nested more deeply than its target");
+    return pj_assign(b, target, source);
 }

@@ -144,6 +144,18 @@ static pj_words write_tables(pj_blob *blob, const pj_graph *graph, bool *used)
     return words;
 }
 
+/* Native code has no use for an exit whose node was optimised away, but its recipe is checked. */
+static int words_for_exits(const pj_graph *graph, int most)
+{
+    pj_each (exit, graph->exits) {
+        int words = 0;
+        pj_each (value, (*exit)->snapshot->values)
+            words += pj_word_count(*value);
+        most = words > most ? words : most;
+    }
+    return most;
+}
+
 pj_words pj_blob_write(pj_blob *blob, const pj_graph *graph, bool *used, int out_words,
                        int slot_count)
 {
@@ -170,7 +182,7 @@ pj_words pj_blob_write(pj_blob *blob, const pj_graph *graph, bool *used, int out
                              .entry_registers = entry_registers,
                              .register_count = entry_registers + local_registers,
                              .in_words = blob->in_words,
-                             .out_words = out_words,
+                             .out_words = words_for_exits(graph, out_words),
                              .slot_count = slot_count};
     pj_words out = {0};
     append(blob->arena, &out, &header, sizeof header);

@@ -111,6 +111,45 @@ static pj_node *drop_leading_axes(pj_builder *b, pj_node *source, int rank)
     return pj_arrange(b, source, rank, axes);
 }
 
+/* The bytes that a vector spans, counted from the start of its root. */
+static void extent_of(pj_graph *graph, const pj_node *vector, pj_node **low, pj_node **high)
+{
+    pj_node *first = pj_int(graph, 0);
+    for (const pj_node *view = vector; view->op == PJ_OP_VIEW; view = view->args[0])
+        first = pj_add(graph, first, view->args[1]);
+    pj_node *steps = pj_sub(graph, vector->shape->sizes[0], pj_int(graph, 1));
+    pj_node *last = pj_add(graph, first, pj_mul(graph, steps, vector->shape->strides[0]));
+    *low = pj_binary(graph, PJ_PRIM_MINIMUM, first, last);
+    *high = pj_add(graph, pj_binary(graph, PJ_PRIM_MAXIMUM, first, last),
+                   pj_int(graph, pj_dtypes[vector->dtype].size));
+}
+
+/* Between overlapping vectors that run one way at different paces, NumPy takes no copy, and may
+ * read what it has just written. */
+static bool reads_before_writing(pj_builder *b, pj_node *target, pj_node *source)
+{
+    if (pj_rank(target) != 1 || pj_rank(source) != 1 || pj_root(target) != pj_root(source))
+        return true;
+    pj_graph *graph = b->graph;
+    pj_node *paces[] = {target->shape->strides[0], source->shape->strides[0]};
+    if (paces[0] == paces[1])
+        return true;
+    pj_node *low[2];
+    pj_node *high[2];
+    extent_of(graph, target, &low[0], &high[0]);
+    extent_of(graph, source, &low[1], &high[1]);
+    pj_node *reasons[] = {
+        pj_binary(graph, PJ_PRIM_LESS, pj_binary(graph, PJ_PRIM_XOR, paces[0], paces[1]),
+                  pj_int(graph, 0)),
+        pj_binary(graph, PJ_PRIM_LESS_EQUAL, source->shape->sizes[0], pj_int(graph, 1)),
+        pj_binary(graph, PJ_PRIM_LESS_EQUAL, high[0], low[1]),
+        pj_binary(graph, PJ_PRIM_LESS_EQUAL, high[1], low[0])};
+    pj_node *safe = pj_binary(graph, PJ_PRIM_EQUAL, paces[0], paces[1]);
+    for (int i = 0; i < pj_countof(reasons); i++)
+        safe = pj_binary(graph, PJ_PRIM_OR, safe, reasons[i]);
+    return pj_require(b, safe, "vectors with different strides overlap in an assignment");
+}
+
 bool pj_assign(pj_builder *b, pj_node *array, pj_operand value)
 {
     if (!array || !value.node)
@@ -121,7 +160,7 @@ bool pj_assign(pj_builder *b, pj_node *array, pj_operand value)
     pj_node *source = element_for(b, value, array->dtype);
     if (source && pj_rank(source) > pj_rank(array))
         source = drop_leading_axes(b, source, pj_rank(array));
-    return write_all(b, array, source);
+    return source && reads_before_writing(b, array, source) && write_all(b, array, source);
 }
 
 pj_node *pj_write_out(pj_builder *b, pj_node *out, pj_node *result)

@@ -257,7 +257,7 @@ static pj_node *apply(pj_builder *b, const char *name, int count, const pj_opera
         !require_natural_exponent(b, operands[1].weak ? operands[1].node : args[1]))
         return NULL;
     const char *label = short_name(name);
-    if (is_operator && operands[0].node->dtype != PJ_BOOL) {
+    if (is_operator && (operands[0].weak || operands[0].node->dtype != PJ_BOOL)) {
         label = pj_format(b->graph->arena, "scalar %s", label);
         bool keeps_a_type = loop[0] == operands[0].node->dtype || operands[0].weak ||
                             loop[0] == operands[count - 1].node->dtype || operands[count - 1].weak;

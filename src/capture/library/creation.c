@@ -21,13 +21,21 @@ static bool read_shape(pj_capture *c, pj_value *value, pj_shape *shape)
     if (!pj_read_integers(c, value, &sizes))
         return false;
     *shape = (pj_shape){.rank = sizes.count};
+    const char *reason = "a size is negative or too large";
+    pj_node *one = pj_int(graph, 1);
+    pj_node *limit = pj_int(graph, pj_max_size + 1);
+    pj_node *count = one;
     for (int axis = 0; axis < sizes.count; axis++) {
-        if (!pj_require(
-                &c->build,
-                pj_binary(graph, PJ_PRIM_BELOW, sizes.items[axis], pj_int(graph, pj_max_size + 1)),
-                "a size is negative"))
-            return false;
         shape->sizes[axis] = sizes.items[axis];
+        pj_node *factor = pj_binary(graph, PJ_PRIM_MAXIMUM, sizes.items[axis], one);
+        pj_node *wraps = pj_binary(graph, PJ_PRIM_MULTIPLY_WRAPS, count, factor);
+        count = pj_mul(graph, count, factor);
+        pj_node *fits = pj_binary(graph, PJ_PRIM_AND, pj_unary(graph, PJ_PRIM_INVERT, wraps),
+                                  pj_binary(graph, PJ_PRIM_BELOW, count, limit));
+        if (!pj_require(&c->build, pj_binary(graph, PJ_PRIM_BELOW, sizes.items[axis], limit),
+                        reason) ||
+            (axis && !pj_require(&c->build, fits, reason)))
+            return false;
     }
     return true;
 }

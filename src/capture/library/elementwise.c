@@ -67,9 +67,13 @@ static pj_value *where(pj_capture *c, const pj_function *f, pj_value **a)
 
 static pj_value *clip(pj_capture *c, const pj_function *f, pj_value **a)
 {
-    if ((a[4] || a[5]) && (a[1] || a[2] || c->request->numpy_minor == 0))
+    bool has_new_names = a[4] || a[5];
+    if (has_new_names ? a[1] || a[2] || c->request->numpy_minor == 0
+                      : !f->variant && !(a[1] && a[2]))
         return pj_decline(c, "%s with these arguments", f->name);
     pj_value *bounds[] = {a[4] ? a[4] : a[1], a[5] ? a[5] : a[2]};
+    for (int i = 0; i < 2; i++)
+        bounds[i] = bounds[i] && bounds[i]->kind == PJ_KIND_NONE ? NULL : bounds[i];
     pj_operand operands[] = {pj_as_operand(c, bounds[0]), pj_as_operand(c, bounds[1])};
     pj_node *x = pj_as_numpy(c, a[0]);
     if (!x || (bounds[0] && !operands[0].node) || (bounds[1] && !operands[1].node) ||
@@ -128,8 +132,8 @@ static pj_value *outer(pj_capture *c, const pj_function *f, pj_value **a)
 
 const pj_function pj_elementwise_functions[] = {
     {"numpy.where", "condition x y", where, 0},
-    {"numpy.clip", "a a_min= a_max= out= min= max=", clip, 0},
-    {"numpy.ndarray.clip", "a min= max= out=", clip, 0},
+    {"numpy.clip", "a a_min? a_max? out= min? max?", clip, false},
+    {"numpy.ndarray.clip", "a min? max? out=", clip, true},
     {"numpy.real", "val", attribute, 0},
     {"numpy.imag", "val", attribute, 0},
     {"numpy.shape", "a", attribute, 0},
