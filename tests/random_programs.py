@@ -47,7 +47,7 @@ RULES = {
     np.concatenate((A, A)); (A.max(<axis>) + 0); (A <cmp> E).sum(<axis>); A.argmin(<axis>)
     (A <cmp> E).mean(<axis>); A.any(<axis>); A.astype(np.int16).sum(<axis>); V[V > S]
     ((A > S) * 3 @ (A < S)); np.cumsum(A > S); np.ascontiguousarray(A)
-    np.outer(A, A)""".replace("\n", ";").split(";"),
+    np.outer(A.ravel()[:5], A)""".replace("\n", ";").split(";"),
     "S": ["<number>", "N"] * 5
     + ["(S <op> S)"] * 4
     + """V[I]; V[I, I]; len(V); V.size; (A.min() + 0); (A <cmp> E).sum(); A.argmax(); A.all()
