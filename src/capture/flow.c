@@ -3,7 +3,7 @@
  * edges. Paths whose types differ go on apart, or leave for a fragment of their own. */
 #include "src/capture/objects.h"
 
-enum { MAX_VERSIONS = 4, MAX_PEELS = 2, MAX_ATTEMPTS = 8 };
+enum { MAX_VERSIONS = 4, MAX_PEELS = 2, MAX_ATTEMPTS = 8, MANY_BLOCKS = 160 };
 
 typedef PJ_VEC(pj_state) states;
 
@@ -11,6 +11,12 @@ typedef struct {
     const pj_frame *header;
     states back_edges;
 } loop_scope;
+
+/* Versions and peeled iterations multiply, so a large graph makes no more of them. */
+static bool may_duplicate(pj_capture *c)
+{
+    return pj_graph_of(c)->blocks.count < MANY_BLOCKS;
+}
 
 void pj_add_edge(pj_capture *c, pj_state state, int pc)
 {
@@ -246,7 +252,7 @@ static outcome close_loop(pj_capture *c, const pj_state *entry, pj_state *genera
         iterator->unrolled = true;
         return STRAIGHTEN;
     }
-    if (!scope->back_edges.count || (misfit && entry->peels < MAX_PEELS))
+    if (!scope->back_edges.count || (misfit && entry->peels < MAX_PEELS && may_duplicate(c)))
         return STRAIGHTEN;
     if (widened)
         return WIDENED;
@@ -344,7 +350,7 @@ static void follow(pj_capture *c, loop_scope *scope, int first)
         }
         for (int version = 0; arrivals.count; version++) {
             pj_state state = merge(c, &arrivals);
-            if (version < MAX_VERSIONS)
+            if (version < (may_duplicate(c) ? MAX_VERSIONS : 1))
                 proceed(c, &state);
             else
                 transfer(c, &state);
