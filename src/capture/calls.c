@@ -118,9 +118,8 @@ static pj_value *enter(pj_capture *c, pj_value *function, pj_arguments arguments
     const pj_frame *caller = c->state.frame;
     if (code->is_async || code->inspects_frame)
         return pj_decline(c, "`%s` is a coroutine, or looks at frames", code->name);
-    for (const pj_frame *outer = caller; outer; outer = outer->caller)
-        if (outer->code == code || caller->depth >= MAX_DEPTH)
-            return pj_decline(c, "`%s` is recursive", code->name);
+    if (caller->depth >= MAX_DEPTH)
+        return pj_decline(c, "calls are nested too deeply");
     const pj_instr *at = pj_instr_of(caller);
     pj_frame frame = {
         .caller = caller,
@@ -136,6 +135,9 @@ static pj_value *enter(pj_capture *c, pj_value *function, pj_arguments arguments
         return pj_decline(c, "the arguments do not fit `%s`", code->name);
     if (code->is_generator)
         return pj_generator_new(c, &frame);
+    for (const pj_frame *outer = caller; outer; outer = outer->caller)
+        if (outer->code == code)
+            return pj_recurse(c, &frame, outer);
     c->state.frame = pj_clone(c->arena, &frame, 1);
     return &c->entered;
 }

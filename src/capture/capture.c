@@ -134,6 +134,7 @@ pj_graph *pj_capture_fragment(pj_arena *arena, const pj_request *request, pj_gua
                           .guards = guards,
                           .lessons = &lessons,
                           .pass = pass,
+                          .parameters = roots.slots,
                           .absent = {.kind = PJ_KIND_ABSENT},
                           .none = {.kind = PJ_KIND_NONE}};
         start_graph(c);
@@ -149,7 +150,9 @@ pj_graph *pj_capture_fragment(pj_arena *arena, const pj_request *request, pj_gua
             return pj_graph_of(c);
         if (c->is_void || learnt != lessons_learnt(&lessons, pass < MAX_TUNING_PASSES))
             continue;
-        pj_guard_aliasing(c);
+        pj_check_recursion(c);
+        if (!c->is_void)
+            pj_guard_aliasing(c);
         if (!c->is_void)
             break;
     }

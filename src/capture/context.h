@@ -76,6 +76,10 @@ typedef struct {
     PJ_VEC(pj_forced_break) breaks;
     PJ_VEC(pj_place) real_lists;    /* made here and grown in a loop */
     PJ_VEC(pj_trace *) grown_lists; /* came in, and are appended to */
+    PJ_VEC(const pj_code *) recursive_helpers;
+    bool recurses;       /* the fragment calls itself */
+    pj_kind result_kind; /* if so, what it returns; absent until that is known */
+    pj_dtype result_dtype;
 } pj_lessons;
 
 struct pj_capture {
@@ -99,6 +103,10 @@ struct pj_capture {
     pj_value absent, none, entered;
     PJ_VEC(pj_value *) identities; /* one value for each real mutable object */
     PJ_VEC(pj_access) accesses;
+
+    pj_trace **parameters; /* the entry frame's slots */
+    PJ_VEC(pj_place) recursions;
+    bool returns_others; /* something that a recursive call does not expect */
 };
 
 static inline pj_graph *pj_graph_of(const pj_capture *c)
@@ -173,6 +181,17 @@ bool pj_absorb(pj_capture *c, pj_state *general, const pj_state *incoming, pj_fi
 
 bool pj_can_snapshot(const pj_state *state);
 
+/* recursion.c */
+
+/* Whether the current frame is a new call of a recursive helper, which cannot be inlined. */
+bool pj_starts_own_fragment(const pj_capture *c);
+/* A call whose code is already running in the frame `active`. */
+pj_value *pj_recurse(pj_capture *c, const pj_frame *callee, const pj_frame *active);
+/* What a return hands to a recursive caller; NULL if there is none. */
+pj_node *pj_recursive_result(pj_capture *c, pj_value *result);
+/* At the end of a pass: makes breaks of recursive calls that could not be replayed. */
+void pj_check_recursion(pj_capture *c);
+
 /* interpret.c */
 
 /* Runs the current state until it leaves, or has become pending edges. */
@@ -191,6 +210,8 @@ typedef struct {
 
 pj_recipe pj_recipe_new(pj_capture *c, pj_heap heap);
 pj_ref pj_box(pj_recipe *recipe, pj_value *value);
+/* Hands it over in `out`, even if the client has it already. */
+pj_ref pj_box_scalar(pj_recipe *recipe, pj_kind kind, pj_node *node);
 pj_ref pj_box_globals(pj_recipe *recipe, pj_value *function);
 /* Runs the recipe at this point. */
 pj_node *pj_run_recipe(pj_recipe *recipe);

@@ -136,6 +136,9 @@ void pj_return(pj_capture *c, pj_value *result)
 {
     pj_recipe recipe = pj_recipe_new(c, c->state.heap);
     perform_stores(&recipe);
-    pj_instruct(&c->guards->blob, recipe.program, PJ_I_RESULT, pj_box(&recipe, result));
+    pj_node *number = pj_recursive_result(c, result);
+    pj_ref ref =
+        number ? pj_box_scalar(&recipe, c->lessons->result_kind, number) : pj_box(&recipe, result);
+    pj_instruct(&c->guards->blob, recipe.program, PJ_I_RESULT, ref);
     end_with(c, PJ_EXIT_RETURN, finish(&recipe), NULL);
 }

@@ -526,6 +526,10 @@ void pj_interpret(pj_capture *c)
             pj_leave(c, PJ_EXIT_PLAIN, "the code is too long to compile");
             return;
         }
+        if (pj_starts_own_fragment(c)) {
+            pj_leave(c, PJ_EXIT_TRANSFER, "a recursive function has a fragment of its own");
+            return;
+        }
         int sort = c->sort;
         c->other_sort = NULL;
         progress result = step(c, &point);

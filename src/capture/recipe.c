@@ -195,6 +195,12 @@ static pj_ref box_compound(pj_recipe *recipe, pj_value *value)
     }
 }
 
+pj_ref pj_box_scalar(pj_recipe *recipe, pj_kind kind, pj_node *node)
+{
+    return define(recipe, kind == PJ_KIND_SCALAR ? PJ_I_GET_SCALAR : PJ_I_GET_NUMBER, node->dtype,
+                  pass(recipe, node));
+}
+
 static pj_ref box_new(pj_recipe *recipe, pj_value *value)
 {
     pj_node *node = value->node;
@@ -207,8 +213,7 @@ static pj_ref box_new(pj_recipe *recipe, pj_value *value)
         return define(recipe, PJ_I_GET_OBJECT, pass(recipe, node));
     if (value->kind != PJ_KIND_SCALAR && pj_is_const(node))
         return pj_number_constant(blob_of(recipe), node->dtype, node->bits);
-    return define(recipe, value->kind == PJ_KIND_SCALAR ? PJ_I_GET_SCALAR : PJ_I_GET_NUMBER,
-                  node->dtype, pass(recipe, node));
+    return pj_box_scalar(recipe, value->kind, node);
 }
 
 pj_ref pj_box(pj_recipe *recipe, pj_value *value)

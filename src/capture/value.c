@@ -150,6 +150,9 @@ static pj_node *number_input(pj_capture *c, pj_trace *trace)
         return pj_const(pj_graph_of(c), fact->dtype, fact->bits);
     }
     int word = pj_trace_word(c->guards, trace, PJ_I_PUT_NUMBER);
+    /* A recursive call has other arguments, so this call's are no guide. */
+    if (c->lessons->recurses && !trace->parent)
+        return input(c, trace, PJ_SCALAR, fact->dtype, word);
     if (fact->dtype == PJ_I64)
         return int_input(c, trace, word, fact->bits[0], false);
     pj_node *node = input(c, trace, PJ_SCALAR, fact->dtype, word);

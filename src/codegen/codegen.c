@@ -112,6 +112,9 @@ static void emit_node(pj_fragment_state *f, const pj_node *node)
     case PJ_OP_MATCH:
         emit_match(f, node);
         break;
+    case PJ_OP_RECURSE:
+        pj_emit_recursion(f, node);
+        break;
     case PJ_OP_POLL:
         pj_emit_poll(f, node);
         break;
@@ -237,13 +240,17 @@ static void start_function(pj_fragment_state *f)
                                   LLVMFunctionType(pj_int_type(e, 64), &pointer, 1, false));
     pj_add_attribute(e, e->function, LLVMAttributeFunctionIndex, "nounwind");
     e->run = LLVMGetParam(e->function, 0);
+    if (f->graph->recursive_words)
+        pj_start_recursion(f);
     pj_each (block, f->graph->blocks)
         f->blocks[(*block)->id] = pj_emit_block(e, "block");
     LLVMPositionBuilderAtEnd(e->builder, f->blocks[0]);
     pj_each (block, f->graph->blocks)
         pj_declare_params(f, *block);
-    pj_start_budget(f);
-    f->in = pj_emit_run_member(e, offsetof(pj_run, in));
+    if (!f->in) {
+        pj_start_budget(f);
+        f->in = pj_emit_run_member(e, offsetof(pj_run, in));
+    }
     f->out = pj_emit_run_member(e, offsetof(pj_run, out));
     f->slots = pj_emit_run_member(e, offsetof(pj_run, slots));
 }
@@ -277,7 +284,7 @@ static bool has_loops(const pj_graph *graph)
     pj_each (block, graph->blocks)
         if ((*block)->loop)
             return true;
-    return false;
+    return graph->recursive_words;
 }
 
 bool pj_codegen_start(pj_error *error)

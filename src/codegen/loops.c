@@ -69,11 +69,15 @@ static void poll_now(pj_fragment_state *f, const pj_node *poll)
 
 void pj_emit_poll(pj_fragment_state *f, const pj_node *poll)
 {
+    if (!f->strips[f->block->id].start)
+        pj_emit_weighted_poll(f, poll, weight_of(f, f->block->loop));
+}
+
+void pj_emit_weighted_poll(pj_fragment_state *f, const pj_node *poll, int64_t weight)
+{
     pj_emitter *e = &f->e;
-    if (f->strips[f->block->id].start)
-        return;
     LLVMValueRef amounts[] = {LLVMBuildLoad2(e->builder, pj_int_type(e, 64), f->budget, ""),
-                              pj_i64(e, weight_of(f, f->block->loop))};
+                              pj_i64(e, weight)};
     LLVMValueRef left = pj_emit_intrinsic(e, "llvm.usub.with.overflow", 2, amounts);
     LLVMBuildStore(e->builder, LLVMBuildExtractValue(e->builder, left, 0, ""), f->budget);
     LLVMBasicBlockRef join = pj_emit_rarely(e, LLVMBuildExtractValue(e->builder, left, 1, ""));

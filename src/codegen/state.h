@@ -107,6 +107,13 @@ pj_function pj_emit_cold_function(pj_fragment_state *f, const char *name, LLVMTy
 /* Emits what comes before a loop's header. */
 void pj_enter_loop(pj_fragment_state *f, const pj_loop *loop);
 void pj_emit_poll(pj_fragment_state *f, const pj_node *poll);
+/* Counts work, and polls when enough has been done. */
+void pj_emit_weighted_poll(pj_fragment_state *f, const pj_node *poll, int64_t weight);
 /* The branch that ends the header of a loop in strips. */
 void pj_emit_strip_test(pj_fragment_state *f, const pj_block *header);
 void pj_start_budget(pj_fragment_state *f);
+
+/* recursion.c */
+/* Turns the entry function into a call of an inner one, which the emitter then stands for. */
+void pj_start_recursion(pj_fragment_state *f);
+void pj_emit_recursion(pj_fragment_state *f, const pj_node *call);

@@ -70,6 +70,9 @@ enum {
     X(CALL, "call", PJ_READS | PJ_PINNED)                                                          \
     X(MATCH, "match", 0)       /* (object): whether matcher `index` accepts it */                  \
     X(POLL, "poll", PJ_PINNED) /* first in a loop header: now and then, polls or takes `exit` */   \
+    /* (word, scalar, ...): runs the fragment with these words of `in` replaced. Gives the one     \
+     * value of the RETURN that it reaches, and takes `exit` if it leaves another way. */          \
+    X(RECURSE, "recurse", PJ_READS | PJ_PINNED)                                                    \
     X(KERNEL, "kernel", PJ_READS | PJ_WRITES | PJ_PINNED) /* made by src/fuse */
 
 #define PJ_AS_OP(id, ...) PJ_OP_##id,
@@ -182,9 +185,10 @@ typedef struct {
     PJ_VEC(pj_import) imports;
     pj_node **interned;
 
-    pj_block *block; /* where new nodes go */
-    bool careful;    /* see protocol/abi.h */
-    bool track_fp;   /* see PJ_HINT_TRACK_FP */
+    pj_block *block;     /* where new nodes go */
+    bool careful;        /* see protocol/abi.h */
+    bool track_fp;       /* see PJ_HINT_TRACK_FP */
+    int recursive_words; /* the size of `in`, if there is a RECURSE */
 } pj_graph;
 
 pj_graph *pj_graph_new(pj_arena *arena);

@@ -160,14 +160,6 @@ pj_words pj_blob_write(pj_blob *blob, const pj_graph *graph, bool *used, int out
                        int slot_count)
 {
     pj_words tables = write_tables(blob, graph, used);
-    /* The client verifies recipes of exits that the code generator has found it never takes, too.
-     */
-    pj_each (exit, graph->exits) {
-        int words = 0;
-        pj_each (value, (*exit)->snapshot->values)
-            words += pj_word_count(*value);
-        out_words = words > out_words ? words : out_words;
-    }
     int entry_registers = blob->programs.items[0]->registers;
     int local_registers = 0;
     for (int i = 1; i < blob->programs.count; i++)
