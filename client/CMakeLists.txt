@@ -3,7 +3,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS native/*.c)
 # A library of its own, so that the Check suites can link parts of it.
 add_library(client STATIC ${sources})
 target_link_libraries(client PUBLIC
-    protocol pj::cjson pj::sodium pj::pthreadpool Python::Module Python::NumPy m)
+    protocol pj::cjson pj::sodium Python::Module Python::NumPy m)
 # A call takes about a hundred nanoseconds, so the jumps into libpython count.
 target_compile_options(client PRIVATE -fno-plt)
 

@@ -8,8 +8,8 @@
 
 /* Amounts of work, in the picoseconds of pj_launch's cost. */
 static const int64_t LONG_WORK = 20000000;    /* worth releasing the GIL for */
-static const int64_t THREAD_WORK = 25000000;  /* worth waking a thread for */
-static const int64_t PART_WORK = 6000000;     /* the least for a part of a reduction */
+static const int64_t THREAD_WORK = 12000000;  /* worth waking a thread for */
+static const int64_t PART_WORK = 4000000;     /* the least for a part of a reduction */
 static const int64_t WAVE_WORK = 10000000000; /* for each thread, between looks for signals */
 
 enum {
@@ -165,8 +165,10 @@ static __attribute__((noinline)) int64_t run_job(pj_run *run, const pj_launch *l
 
 static inline int64_t run_whole(const pj_launch *launch, char *scratch)
 {
+    /* With any field left out, GCC clears the whole task first, and slowly. */
     pj_task task = {
-        {0, launch->rows}, {0, launch->columns}, {0, launch->depth}, .scratch = scratch};
+        {0, launch->rows}, {0, launch->columns}, {0, launch->depth},  scratch,      .detour = NULL,
+        .partials = NULL,  .partial_count = 0,   .partial_stride = 0, .spill = NULL};
     bool wants_events = launch->flags & PJ_LAUNCH_EVENTS;
     if (wants_events)
         pj_flags_write(0);

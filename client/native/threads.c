@@ -1,18 +1,37 @@
+/* The caller never waits for a worker that has not begun. Pools that do, such as pthreadpool, are
+ * several times slower than one thread on a machine that is busy. */
 #include "client/native/threads.h"
 
 #include <limits.h>
 #include <pthread.h>
-#include <pthreadpool.h>
 #include <sched.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
-enum { MAX_THREADS = 256 };
+enum {
+    MAX_THREADS = 256,
+    SPIN_NANOSECONDS = 30000, /* enough for the next kernel of a loop; the BLAS may come instead */
+};
 
-static pthreadpool_t pool;
+typedef struct {
+    _Alignas(64) sem_t bell;
+    atomic_bool offered; /* whichever of the worker and the caller clears it decides */
+} worker;
+
+static struct {
+    void (*work)(void *context, size_t index);
+    void *context;
+    sem_t finished;
+    int started;
+    worker workers[MAX_THREADS - 1];
+} pool;
+
 static atomic_flag pool_in_use = ATOMIC_FLAG_INIT;
 static atomic_int thread_count;
 
@@ -68,10 +87,10 @@ static int count_threads(void)
     return count < MAX_THREADS ? (int)count : MAX_THREADS;
 }
 
-/* The pool's threads did not survive the fork, so it cannot even be destroyed. */
+/* The pool's threads did not survive the fork. */
 static void abandon_pool(void)
 {
-    pool = NULL;
+    pool.started = 0;
     atomic_flag_clear(&pool_in_use);
     thread_count = 0;
 }
@@ -91,27 +110,77 @@ int pj_thread_count(void)
     return thread_count;
 }
 
-/* Signals are for Python's threads. */
-static void start_pool(void)
+static long long nanoseconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000000LL + now.tv_nsec;
+}
+
+static void await(sem_t *semaphore)
+{
+    long long deadline = nanoseconds() + SPIN_NANOSECONDS;
+    while (nanoseconds() < deadline)
+        if (sem_trywait(semaphore) == 0)
+            return;
+    while (sem_wait(semaphore) != 0)
+        continue; /* after a signal */
+}
+
+static void *serve(void *argument)
+{
+    worker *self = argument;
+    for (;;) {
+        await(&self->bell);
+        if (!atomic_exchange(&self->offered, false))
+            continue;
+        pool.work(pool.context, (size_t)(self - pool.workers) + 1);
+        sem_post(&pool.finished);
+    }
+    return NULL;
+}
+
+/* Starts as many as the system allows, with signals blocked: those are for Python's threads. */
+static void start_workers(int count)
 {
     sigset_t all;
     sigset_t before;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &before);
-    pool = pthreadpool_create((size_t)pj_thread_count());
+    if (pool.started == 0)
+        sem_init(&pool.finished, 0, 0);
+    for (; pool.started < count; pool.started++) {
+        worker *next = &pool.workers[pool.started];
+        sem_init(&next->bell, 0, 0);
+        next->offered = false;
+        pthread_t thread;
+        if (pthread_create(&thread, NULL, serve, next) != 0)
+            break;
+        pthread_detach(thread);
+    }
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 void pj_threads_run(void (*work)(void *context, size_t index), void *context, int count)
 {
     if (count == 1 || atomic_flag_test_and_set(&pool_in_use)) {
-        for (int index = 0; index < count; index++)
-            work(context, (size_t)index);
+        work(context, 0);
         return;
     }
-    if (!pool)
-        start_pool();
-    /* Idle workers sleep at once, since the BLAS may want the same processors next. */
-    pthreadpool_parallelize_1d(pool, work, context, (size_t)count, PTHREADPOOL_FLAG_YIELD_WORKERS);
+    if (pool.started < count - 1)
+        start_workers(count - 1);
+    int helpers = pool.started < count - 1 ? pool.started : count - 1;
+    pool.work = work;
+    pool.context = context;
+    for (int i = 0; i < helpers; i++) {
+        pool.workers[i].offered = true;
+        sem_post(&pool.workers[i].bell);
+    }
+    work(context, 0);
+    int joined = 0;
+    for (int i = 0; i < helpers; i++)
+        joined += !atomic_exchange(&pool.workers[i].offered, false);
+    for (; joined > 0; joined--)
+        await(&pool.finished);
     atomic_flag_clear(&pool_in_use);
 }

@@ -6,6 +6,6 @@
 /* How many threads a kernel may use, the caller's included. */
 int pj_thread_count(void);
 
-/* Calls `work` once for each index below `count`, and waits. The calls may well run one after the
- * other, as they do when another thread has the pool. */
+/* Calls `work` with index 0, which must be able to do it all. Meanwhile any threads that are free
+ * call it with other indices below `count`, and are waited for. */
 void pj_threads_run(void (*work)(void *context, size_t index), void *context, int count);
