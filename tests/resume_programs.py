@@ -1,4 +1,4 @@
-"""Ordinary functions that test_resume.py runs piece by piece. Each entry of CALLS is one case."""
+"""Ordinary functions for running piece by piece. Each entry of CALLS is one case."""
 
 import contextlib
 import logging
@@ -7,6 +7,20 @@ import traceback
 import warnings
 
 CALLS = []
+
+
+def outcome(function, call):
+    """Give the result, or the exception and the places in its traceback."""
+    try:
+        return call()
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        places = [
+            (frame.filename, frame.lineno, frame.end_lineno, frame.colno, frame.end_colno)
+            for frame in frames
+            if frame.name == function.__name__
+        ]
+        return repr(error), repr(error.__context__), places
 
 
 def called_with(*args, **kwargs):

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from resume_programs import CALLS
+from resume_programs import CALLS, outcome
 
 from pijit._bytecode import instructions, variables
 from pijit._resume import CALLER, FINISH, REPLAY, STEP, THROW
@@ -73,19 +73,6 @@ class Paused:
 
     def __getitem__(self, name):
         return self.slots[self.names.index(name)]
-
-
-def outcome(function, call):
-    try:
-        return call()
-    except Exception as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        places = [
-            (frame.filename, frame.lineno, frame.end_lineno, frame.colno, frame.end_colno)
-            for frame in frames
-            if frame.name == function.__name__
-        ]
-        return repr(error), repr(error.__context__), places
 
 
 SCHEDULES = {
