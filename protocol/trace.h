@@ -78,6 +78,7 @@ typedef enum {
     PJ_CURSOR_BACKWARD,  /* (tag, tuple or list or array, next index), done below 0 */
     PJ_CURSOR_ENUMERATE, /* (tag, next count, cursor) */
     PJ_CURSOR_ZIP,       /* (tag, cursor, ...), not strict */
+    PJ_CURSOR_DICT,      /* (tag, view of a dict, next index, its length at first); never read */
 } pj_cursor;
 
 /* What a client has learnt from exits that were taken often. */

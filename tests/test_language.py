@@ -96,7 +96,7 @@ def test_return_from_nested_loops(x, wanted):
     return None
 
 
-@program((0, 10, 3), (10, -5, -4), (5, 5, 1), (2**63 - 9, 2**63 - 1, 5))
+@program((0, 10, 3), (10, -5, -4), (5, 5, 1), (7, 2, 3), (2**63 - 19, 2**63 - 6, 5))
 def test_ranges(start, stop, step):
     last = 0
     for i in range(start, stop, step):
@@ -128,6 +128,29 @@ def test_dicts_iterate_in_order(table):
     return out, [key for key in table], table.get("z", 7), "b" in table
 
 
+@program(({"w": X, "b": 0.5}, {"b": 0.25, "w": X * 2}))
+def test_a_dict_is_updated_in_a_loop_over_it(params, gradients):
+    for _ in range(3):
+        for key in params:
+            params[key] = params[key] - 0.1 * gradients[key]
+    return [*params.values()], [(i, key) for i, key in enumerate(params.keys())]
+
+
+@program(({"a": 1, "b": 2**62, "c": 3, 4: 4},), breaks=True)
+def test_cpython_takes_over_a_loop_over_a_dict(table):
+    seen = []
+    for key, value in table.items():
+        table["c"] = 30
+        seen.append((key, value * 4))
+    return seen
+
+
+@program(({"a": 1.5, "b": 2.5},), raises=RuntimeError)
+def test_a_dict_may_not_grow_in_a_loop_over_it(table):
+    for value in table.values():
+        table["c"] = value * 2
+
+
 @program((X, 0), (X, 5))
 def test_a_variable_changes_type_in_a_loop(x, n):
     best, total = None, 0
@@ -149,10 +172,10 @@ def test_unpacking(items):
     first, *middle, last = items
     first, last = last, first
     (a, b), c = middle, [*items, 5]
-    return first, last, a, b, c, (*middle, 0)
+    return first - last, a * b, c, (*middle, 0)
 
 
-@program((70,))
+@program((70,), breaks=True)
 def test_an_int_outgrows_64_bits_inside_loops(n):
     value = 1
     for i, weight in enumerate(LONG[:n]):
@@ -303,13 +326,63 @@ def test_dataclasses_slots_and_named_tuples(point, limits, n):
     return total, Limits(high=total.y, low=limits[0])
 
 
+class Vector:
+    def __init__(self, values):
+        self.values = values
+
+    def __add__(self, other):
+        if not isinstance(other, Vector):
+            return NotImplemented
+        return Vector(self.values + other.values)
+
+    def __rmul__(self, factor):
+        return Vector(factor * self.values)
+
+    def __isub__(self, other):
+        self.values = self.values - other.values
+        return self
+
+    def __neg__(self):
+        return -1 * self
+
+    def __lt__(self, limit):
+        return self.values[0] < limit
+
+
+class Assertive(Vector):
+    def __radd__(self, other):
+        return "the subclass goes first"
+
+
+@program((Vector(X), Vector(X[::-1].copy())))
+def test_operators_of_classes(a, b):
+    a -= -(0.5 * b + a)
+    return a + a, 1 if a < 3.0 else 2
+
+
+@program((Vector(X), Assertive(X)), breaks=True)
+def test_a_subclass_on_the_right_is_asked_first(a, b):
+    return 2.0 * a + b
+
+
+@program((Vector(X), 1.5), raises=TypeError)
+def test_an_operator_returns_not_implemented(a, b):
+    return 2.0 * a + b
+
+
+@program((Body(1.0),), (Rocket(1.0),), (Limits(1, 2),), (2.5,), (X,))
+def test_isinstance(value):
+    kinds = (Rocket, (Limits, float), Body, tuple, np.ndarray)
+    return X * 2, [isinstance(value, kind) for kind in kinds]
+
+
 SHARED = Body(1.0)
 
 
 @program((SHARED, SHARED), (SHARED, Body(5.0)))
 def test_a_store_is_seen_through_an_alias(a, b):
-    a.speed = 7.0
-    return b.speed, a is b
+    a.speed += 7.0
+    return b.speed * 2, a is b
 
 
 @program(([0.0], X))

@@ -32,6 +32,12 @@ typedef struct {
     int strict;
 } zip_iterator;
 
+typedef struct {
+    PyObject base;
+    PyObject *dict;
+    Py_ssize_t first_length;
+} dict_iterator;
+
 enum { MAX_NESTING = 8 };
 
 static PyObject *empty_range;
@@ -125,6 +131,8 @@ static bool read_fields(PyObject *cursor, pj_cursor tag, const void *iterator, i
         return read_enumerate(cursor, iterator, nesting);
     case PJ_CURSOR_ZIP:
         return read_zip(cursor, iterator, nesting);
+    case PJ_CURSOR_DICT:
+        break;
     }
     return false;
 }
@@ -212,6 +220,25 @@ static PyObject *new_zip(PyObject *cursor)
     return zip;
 }
 
+/* If the dict has grown since the loop began, the next step raises, as it would have. */
+static PyObject *new_dict(PyObject *cursor)
+{
+    long index = number_at(cursor, 2), first_length = number_at(cursor, 3);
+    PyObject *iterator = PyErr_Occurred() ? NULL : PyObject_GetIter(PyTuple_GET_ITEM(cursor, 1));
+    if (!iterator)
+        return NULL;
+    for (long i = 0; i < Py_MIN(index, first_length); i++)
+        Py_XDECREF(PyIter_Next(iterator));
+    ((dict_iterator *)iterator)->first_length = first_length;
+    return iterator;
+}
+
+static bool is_dict_view(PyObject *object)
+{
+    return Py_IS_TYPE(object, &PyDictKeys_Type) || Py_IS_TYPE(object, &PyDictValues_Type) ||
+           Py_IS_TYPE(object, &PyDictItems_Type);
+}
+
 PyObject *pj_cursor_new_iterator(PyObject *cursor)
 {
     Py_ssize_t size = PyTuple_Check(cursor) ? PyTuple_GET_SIZE(cursor) : 0;
@@ -224,6 +251,8 @@ PyObject *pj_cursor_new_iterator(PyObject *cursor)
         return new_enumerate(cursor);
     if (tag == PJ_CURSOR_ZIP)
         return new_zip(cursor);
+    if (tag == PJ_CURSOR_DICT && size == 4 && is_dict_view(PyTuple_GET_ITEM(cursor, 1)))
+        return new_dict(cursor);
     PyErr_SetString(PyExc_SystemError, "malformed cursor");
     return NULL;
 }

@@ -18,6 +18,12 @@ pj_value *pj_member(pj_capture *c, pj_value *class, const char *name)
     return member ? member : &c->absent;
 }
 
+bool pj_overrides(pj_capture *c, pj_value *class, const char *name)
+{
+    pj_kind kind = pj_member(c, class, name)->kind;
+    return kind != PJ_KIND_ABSENT && kind != PJ_KIND_NAMED && kind != PJ_KIND_OTHER;
+}
+
 pj_value *pj_bound_builtin(pj_capture *c, pj_value *self, const char *name)
 {
     pj_value *method = pj_compound(c, PJ_KIND_BUILTIN, 1, &self);
@@ -129,7 +135,7 @@ static bool is_one_of(const char *name, const char *const *names)
 static pj_value *builtin_attribute(pj_capture *c, pj_value *object, const char *name)
 {
     static const char *const list_methods[] = {"append", "extend", NULL};
-    static const char *const dict_methods[] = {"get", NULL};
+    static const char *const dict_methods[] = {"get", "keys", "values", "items", NULL};
     static const char *const ufunc_methods[] = {"reduce", "outer", "accumulate", NULL};
     pj_graph *graph = pj_graph_of(c);
     bool is_real = strcmp(name, "real") == 0;

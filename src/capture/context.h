@@ -17,6 +17,7 @@ struct pj_frame {
     pj_value **slots;
     /* CPython cannot resume in this frame, so nothing in it may commit or break. */
     bool atomic;
+    bool is_operator; /* it may return NotImplemented */
     pj_value *result; /* if set, replaces the None that the call returns; absent pushes nothing */
     pj_value *generator; /* the one that this frame is running */
     int caller_peels;
@@ -150,7 +151,7 @@ pj_value *pj_heap_read(pj_capture *c, pj_heap heap, pj_value *owner, pj_key key)
 pj_value *pj_read_place(pj_capture *c, pj_value *owner, pj_key key);
 void pj_note_read(pj_capture *c, const pj_value *owner, pj_key key);
 bool pj_write_place(pj_capture *c, pj_value *owner, pj_key key, pj_value *value);
-/* For using a real container as a whole. False if a store to it is waiting. */
+/* For using a real container as a whole. False if a waiting store may change its shape. */
 bool pj_use_whole(pj_capture *c, pj_value *owner, bool changes_it);
 /* A new list, dict, cell, iterator or instance that native code never builds. */
 pj_value *pj_virtual(pj_capture *c, pj_kind kind, pj_value *contents);

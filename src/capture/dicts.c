@@ -71,6 +71,13 @@ pj_value *pj_dict(pj_capture *c, int count, pj_value *const *pairs)
     return dict;
 }
 
+pj_value *pj_dict_view(pj_capture *c, pj_value *dict, const char *method)
+{
+    pj_value *view = pj_compound(c, PJ_KIND_DICT_VIEW, 1, &dict);
+    view->text = method;
+    return view;
+}
+
 bool pj_dict_pairs(pj_capture *c, pj_value *dict, pj_values *pairs)
 {
     dict = pj_look_for(c, dict, PJ_KIND_DICT);

@@ -101,12 +101,25 @@ bool pj_write_place(pj_capture *c, pj_value *owner, pj_key key, pj_value *value)
     return true;
 }
 
+/* Whether a store to a real dict leaves its keys as they were. */
+static bool keeps_keys(pj_capture *c, const pj_heap_entry *store)
+{
+    const pj_object *fact = store->owner->origin->fact;
+    for (int i = 0; fact->keys && i < fact->length; i++) {
+        if (pj_key_equal(fact->keys[i], store->key)) {
+            pj_rely_on(c->guards, store->owner->origin, PJ_GUARD_KEYS);
+            return true;
+        }
+    }
+    return false;
+}
+
 bool pj_use_whole(pj_capture *c, pj_value *owner, bool changes_it)
 {
     if (!owner->origin || owner->kind == PJ_KIND_TUPLE || owner->kind == PJ_KIND_RECORD)
         return true;
     for (int i = 0; i < c->state.heap.count; i++)
-        if (c->state.heap.entries[i].owner == owner)
+        if (c->state.heap.entries[i].owner == owner && !keeps_keys(c, &c->state.heap.entries[i]))
             return pj_decline(c, "a %s is used whole after a store to it", pj_type_name(owner));
     note_access(c, (pj_access){.owner = owner->origin, .any_key = true, .written = changes_it});
     return true;

@@ -138,6 +138,8 @@ static progress return_value(pj_capture *c)
     if (frame->result && frame->result->kind != PJ_KIND_ABSENT &&
         !pj_look_for(c, result, PJ_KIND_NONE))
         return REFUSED;
+    if (frame->is_operator && pj_look(c, result)->kind == PJ_KIND_OTHER)
+        return push(c, pj_decline(c, "an operator may return NotImplemented"));
     return back_to_caller(c, frame->result ? frame->result : result);
 }
 
@@ -330,13 +332,13 @@ static progress operate(pj_capture *c, const pj_instr *instr)
         v = pop_many(c, 3);
         return stored(c, pj_set_item(c, v[1], v[2], v[0]));
     case PJ_BC_UNARY:
-        return push(c, pj_unary_operator(c, arg, pop(c)));
+        return push(c, pj_unary_instruction(c, arg, pop(c)));
     case PJ_BC_BINARY:
     case PJ_BC_INPLACE:
         v = pop_many(c, 2);
         if (instr->name && strcmp(instr->name, "sum") == 0)
             return push(c, pj_add_to_sum(c, v[0], v[1]));
-        return push(c, pj_binary_operator(c, arg, v[0], v[1], instr->op == PJ_BC_INPLACE));
+        return push(c, pj_binary_instruction(c, arg, v[0], v[1], instr->op == PJ_BC_INPLACE));
     case PJ_BC_IS:
         v = pop_many(c, 2);
         return push(c, boolean(c, pj_identical(c, v[0], v[1]), arg));

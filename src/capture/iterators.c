@@ -1,4 +1,6 @@
-/* Iteration over ranges, sequences and arrays, and through enumerate, zip and reversed. */
+/* Iteration over ranges, sequences, arrays and dicts, and through enumerate, zip and reversed. */
+#include <string.h>
+
 #include "src/capture/objects.h"
 
 enum { FEW = 8 };
@@ -44,6 +46,41 @@ static bool is_indexable(pj_capture *c, pj_value *value)
     return pj_is_sequence(value) || (value->kind == PJ_KIND_ARRAY && pj_rank(value->node) > 0);
 }
 
+static pj_value *dict_cursor(pj_capture *c, pj_value *view)
+{
+    pj_values pairs = {0};
+    if (!pj_dict_pairs(c, view->items[0], &pairs))
+        return NULL;
+    return pj_cursor_new(
+        c, PJ_CURSOR_DICT, 3,
+        (pj_value *[]){view, pj_int_value(c, 0), pj_int_value(c, pairs.count / 2)});
+}
+
+/* The keys and values as they are now, from the cursor's place on. */
+static bool pairs_left(pj_capture *c, pj_value *const *fields, pj_values *pairs)
+{
+    if (!pj_is_const(fields[1]->node))
+        return pj_decline(c, "a loop over a dict is not unrolled");
+    if (!pj_dict_pairs(c, fields[0]->items[0], pairs))
+        return false;
+    if (!pj_is_value(fields[2]->node, pairs->count / 2))
+        return pj_decline(c, "a dict changes size in a loop over it");
+    int done = 2 * (int)fields[1]->node->bits[0];
+    pairs->items = done ? pairs->items + done : pairs->items;
+    pairs->count -= done;
+    return true;
+}
+
+static pj_value *dict_item(pj_capture *c, pj_value *const *fields)
+{
+    pj_values pairs = {0};
+    if (!pairs_left(c, fields, &pairs))
+        return NULL;
+    const char *method = fields[0]->text;
+    return strcmp(method, "items") == 0 ? pj_tuple(c, 2, pairs.items)
+                                        : pairs.items[strcmp(method, "values") == 0];
+}
+
 pj_value *pj_cursor_of(pj_capture *c, pj_value *iterable)
 {
     iterable = pj_look(c, iterable);
@@ -60,9 +97,35 @@ pj_value *pj_cursor_of(pj_capture *c, pj_value *iterable)
         pj_heap_drop(c, &c->state.heap, iterable);
         return cursor;
     }
+    if (iterable->kind == PJ_KIND_DICT || iterable->kind == PJ_KIND_DICT_VIEW)
+        return dict_cursor(c, iterable->kind == PJ_KIND_DICT ? pj_dict_view(c, iterable, "keys")
+                                                             : iterable);
     if (!is_indexable(c, iterable))
         return pj_decline(c, "iterating over a %s", pj_type_name(iterable));
     return pj_cursor_new(c, PJ_CURSOR_FORWARD, 2, (pj_value *[]){iterable, pj_int_value(c, 0)});
+}
+
+static pj_value *minus(pj_capture *c, pj_value *a, pj_value *b)
+{
+    return pj_binary_operator(c, PJ_OPERATOR_SUBTRACT, a, b, false);
+}
+
+static pj_value *reversed_range(pj_capture *c, pj_value *const bounds[3])
+{
+    pj_graph *graph = pj_graph_of(c);
+    pj_value *step = pj_look_for(c, bounds[2], PJ_KIND_INT);
+    if (!step)
+        return NULL;
+    bool rises =
+        pj_decide(&c->build, pj_binary(graph, PJ_PRIM_GREATER, step->node, pj_int(graph, 0)), true);
+    pj_value *sign = pj_int_value(c, rises ? 1 : -1);
+    pj_value *last = minus(c, bounds[1], sign);
+    if (!pj_is_value(step->node, 1))
+        last = minus(
+            c, last,
+            pj_binary_operator(c, PJ_OPERATOR_REMAINDER, minus(c, last, bounds[0]), step, false));
+    return range_cursor(
+        c, (pj_value *[]){last, minus(c, bounds[0], sign), minus(c, pj_int_value(c, 0), step)});
 }
 
 pj_value *pj_reversed_cursor(pj_capture *c, pj_value *sequence)
@@ -70,14 +133,8 @@ pj_value *pj_reversed_cursor(pj_capture *c, pj_value *sequence)
     pj_graph *graph = pj_graph_of(c);
     sequence = pj_look(c, sequence);
     pj_value *bounds[3];
-    if (sequence->kind == PJ_KIND_RANGE && pj_bounds(c, sequence, bounds) && bounds[2]->node &&
-        pj_is_value(bounds[2]->node, 1)) {
-        pj_value *one = bounds[2];
-        return range_cursor(
-            c, (pj_value *[]){pj_binary_operator(c, PJ_OPERATOR_SUBTRACT, bounds[1], one, false),
-                              pj_binary_operator(c, PJ_OPERATOR_SUBTRACT, bounds[0], one, false),
-                              pj_int_value(c, -1)});
-    }
+    if (sequence->kind == PJ_KIND_RANGE)
+        return pj_bounds(c, sequence, bounds) ? reversed_range(c, bounds) : NULL;
     pj_node *length = sequence->kind != PJ_KIND_RECORD && is_indexable(c, sequence)
                           ? pj_length(c, sequence)
                           : NULL;
@@ -170,6 +227,10 @@ pj_node *pj_has_next(pj_capture *c, pj_value *cursor)
     }
     case PJ_CURSOR_ENUMERATE:
         return pj_has_next(c, fields[1]);
+    case PJ_CURSOR_DICT: {
+        pj_values pairs = {0};
+        return pairs_left(c, fields, &pairs) ? pj_bool(graph, pairs.count > 0) : NULL;
+    }
     default: {
         pj_node *all = pj_bool(graph, true);
         for (int i = 1; all && i < cursor->count; i++) {
@@ -190,6 +251,9 @@ pj_value *pj_advance(pj_capture *c, pj_value *cursor, pj_value **item)
     if (tag == PJ_CURSOR_RANGE) {
         *item = fields[0];
         fields[0] = pj_number(c, pj_add(graph, fields[0]->node, fields[2]->node));
+    } else if (tag == PJ_CURSOR_DICT) {
+        *item = dict_item(c, fields);
+        fields[1] = pj_number(c, pj_add(graph, fields[1]->node, pj_int(graph, 1)));
     } else if (tag == PJ_CURSOR_FORWARD || tag == PJ_CURSOR_BACKWARD) {
         *item = pj_item_at(c, fields[0], fields[1]->node);
         fields[1] = pj_number(
@@ -220,6 +284,10 @@ static int64_t items_left(pj_capture *c, const pj_value *cursor, bool *fixed)
         *fixed = pj_is_const(count);
         return !count->has_example ? -1 : count->example < 0 ? 0 : count->example;
     }
+    if (tag_of(cursor) == PJ_CURSOR_DICT) {
+        *fixed = pj_is_const(fields[1]->node) && pj_is_const(fields[2]->node);
+        return *fixed ? fields[2]->node->bits[0] : -1;
+    }
     if (pj_is_growing(c, fields[0]) || !fields[1]->node->has_example)
         return -1;
     const pj_node *length = pj_length(c, fields[0]);
@@ -244,6 +312,8 @@ bool pj_should_unroll(pj_capture *c, pj_value *cursor)
 {
     if (!pj_can_unroll(c, cursor) || tag_of(cursor) == PJ_CURSOR_RANGE)
         return false;
+    if (tag_of(cursor) == PJ_CURSOR_DICT)
+        return true;
     if (tag_of(cursor) == PJ_CURSOR_FORWARD || tag_of(cursor) == PJ_CURSOR_BACKWARD) {
         const pj_value *sequence = cursor->items[1];
         if (sequence->kind == PJ_KIND_ARRAY)

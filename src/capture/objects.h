@@ -46,6 +46,10 @@ pj_value *pj_binary_operator(pj_capture *c, pj_operator op, pj_value *a, pj_valu
                              bool in_place);
 /* One step of the builtin sum. */
 pj_value *pj_add_to_sum(pj_capture *c, pj_value *total, pj_value *item);
+/* For an instruction, which unlike a builtin can enter an operator that a class defines. */
+pj_value *pj_unary_instruction(pj_capture *c, pj_operator op, pj_value *a);
+pj_value *pj_binary_instruction(pj_capture *c, pj_operator op, pj_value *a, pj_value *b,
+                                bool in_place);
 pj_node *pj_truth(pj_capture *c, pj_value *value);
 pj_node *pj_identical(pj_capture *c, pj_value *a, pj_value *b);
 pj_node *pj_contains(pj_capture *c, pj_value *container, pj_value *item);
@@ -75,6 +79,8 @@ bool pj_as_key(pj_capture *c, pj_value *value, pj_key *key);
 /* Absent if there is no such key. */
 pj_value *pj_dict_get(pj_capture *c, pj_value *dict, pj_key key);
 bool pj_dict_set(pj_capture *c, pj_value *dict, pj_key key, pj_value *value);
+/* What the method "keys", "values" or "items" returns. */
+pj_value *pj_dict_view(pj_capture *c, pj_value *dict, const char *method);
 /* In these, keys and values alternate. */
 pj_value *pj_dict(pj_capture *c, int count, pj_value *const *pairs);
 bool pj_dict_pairs(pj_capture *c, pj_value *dict, pj_values *pairs);
@@ -114,6 +120,8 @@ pj_value *pj_collect_generator(pj_capture *c, pj_value *generator, bool as_tuple
 
 pj_value *pj_class_of(pj_capture *c, pj_value *object);
 pj_value *pj_member(pj_capture *c, pj_value *class, const char *name);
+/* Whether a class, or a base written in Python, gives the name a meaning of its own. */
+bool pj_overrides(pj_capture *c, pj_value *class, const char *name);
 pj_value *pj_bound_builtin(pj_capture *c, pj_value *self, const char *name);
 pj_value *pj_get_attribute(pj_capture *c, pj_value *object, const char *name);
 pj_value *pj_set_attribute(pj_capture *c, pj_value *object, const char *name, pj_value *value);

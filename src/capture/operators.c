@@ -167,6 +167,67 @@ pj_value *pj_add_to_sum(pj_capture *c, pj_value *total, pj_value *item)
     return pj_binary_operator(c, PJ_OPERATOR_ADD, total, item, false);
 }
 
+static bool has_python_class(const pj_value *value)
+{
+    return value->kind == PJ_KIND_INSTANCE || value->kind == PJ_KIND_RECORD;
+}
+
+/* The name of the special method, if the operand's class defines it in Python. */
+static const char *overload(pj_capture *c, pj_value *operand, const char *prefix, pj_operator op)
+{
+    if (!has_python_class(operand))
+        return NULL;
+    const char *name = pj_format(c->arena, "__%s%s__", prefix, pj_operators[op].method);
+    return pj_overrides(c, pj_class_of(c, operand), name) ? name : NULL;
+}
+
+pj_value *pj_unary_instruction(pj_capture *c, pj_operator op, pj_value *a)
+{
+    a = pj_look(c, a);
+    const char *method = a ? overload(c, a, "", op) : NULL;
+    return method ? pj_call_special(c, method, PJ_POSITIONAL(a)) : pj_unary_operator(c, op, a);
+}
+
+/* Only CPython knows what to do after a NotImplemented, so it cannot resume inside the method. */
+static pj_value *call_overload(pj_capture *c, const char *method, pj_value *self, pj_value *other)
+{
+    pj_value *result = pj_call_special(c, method, PJ_POSITIONAL(self, other));
+    if (result != &c->entered)
+        return NULL;
+    c->state.frame->is_operator = c->state.frame->atomic = true;
+    return result;
+}
+
+/* A right operand of a subclass would be asked first. */
+static bool left_goes_first(pj_capture *c, pj_value *a, pj_value *b)
+{
+    if (!has_python_class(b))
+        return b->kind != PJ_KIND_OTHER;
+    pj_value *first = pj_class_of(c, a);
+    pj_value *second = pj_class_of(c, b);
+    pj_node *same = first && second ? pj_identical(c, first, second) : NULL;
+    return same && pj_is_value(same, true);
+}
+
+pj_value *pj_binary_instruction(pj_capture *c, pj_operator op, pj_value *a, pj_value *b,
+                                bool in_place)
+{
+    a = pj_look(c, a);
+    b = pj_look(c, b);
+    if (!a || !b)
+        return NULL;
+    const char *method = in_place ? overload(c, a, "i", op) : NULL;
+    if (method)
+        return call_overload(c, method, a, b);
+    method = overload(c, a, "", op);
+    if (method)
+        return left_goes_first(c, a, b)
+                   ? call_overload(c, method, a, b)
+                   : pj_decline(c, "an operator between objects of two classes");
+    method = pj_is_number(a) && op < PJ_OPERATOR_LESS ? overload(c, b, "r", op) : NULL;
+    return method ? call_overload(c, method, b, a) : pj_binary_operator(c, op, a, b, in_place);
+}
+
 pj_node *pj_truth(pj_capture *c, pj_value *value)
 {
     pj_graph *graph = pj_graph_of(c);

@@ -170,9 +170,17 @@ static pj_ref box_virtual(pj_recipe *recipe, pj_value *value)
     return ref;
 }
 
+static pj_ref box_method(pj_recipe *recipe, const pj_value *value)
+{
+    return define(recipe, PJ_I_GET_ATTR, pj_box(recipe, value->items[0]),
+                  text(recipe, value->text));
+}
+
 static pj_ref box_compound(pj_recipe *recipe, pj_value *value)
 {
     pj_value **items = value->items;
+    if (value->kind == PJ_KIND_DICT_VIEW)
+        return define(recipe, PJ_I_CALL, box_method(recipe, value), simple(recipe, PJ_CONST_NONE));
     if (value->kind == PJ_KIND_RANGE || value->kind == PJ_KIND_SUPER)
         return box_call(recipe, value->kind == PJ_KIND_RANGE ? "builtins.range" : "builtins.super",
                         simple(recipe, PJ_CONST_NONE), value->count, items);
@@ -187,7 +195,7 @@ static pj_ref box_compound(pj_recipe *recipe, pj_value *value)
     case PJ_KIND_METHOD:
         return box_all(recipe, PJ_I_NEW_METHOD, 2, items);
     case PJ_KIND_BUILTIN:
-        return define(recipe, PJ_I_GET_ATTR, pj_box(recipe, items[0]), text(recipe, value->text));
+        return box_method(recipe, value);
     case PJ_KIND_FUNCTION:
         return box_function(recipe, value);
     default:

@@ -191,7 +191,8 @@ static pj_value *item_by_variable(pj_capture *c, pj_value *sequence, pj_node *po
 {
     pj_arguments subscript = PJ_POSITIONAL(sequence, pj_number(c, position));
     if (pj_is_growing(c, sequence))
-        return pj_call_through(c, "operator.getitem", subscript, true);
+        return pj_holds_data(c, sequence) ? fetch_item(c, subscript)
+                                          : pj_call_through(c, "operator.getitem", subscript, true);
     pj_value *selected =
         pj_is_virtual(sequence) ? select_item(c, virtual_items(c, sequence), position) : NULL;
     if (selected)

@@ -12,6 +12,7 @@ typedef struct pj_value pj_value;
 #define PJ_KIND_GENERATOR ((pj_kind)(PJ_KIND_COUNT + 3))
 #define PJ_KIND_SUPER ((pj_kind)(PJ_KIND_COUNT + 1))
 #define PJ_KIND_ERRSTATE ((pj_kind)(PJ_KIND_COUNT + 2))
+#define PJ_KIND_DICT_VIEW ((pj_kind)(PJ_KIND_COUNT + 4))
 
 typedef struct {
     const char *code; /* a digest */
@@ -36,10 +37,12 @@ struct pj_value {
     pj_kind kind;
     pj_trace *origin; /* set if it is an object that the client holds */
     pj_node *node;    /* a number, scalar or array; or the object of a list built while running */
-    const char *text; /* NAMED; a BUILTIN's name; read STR and BIGINT with pj_text */
-    pj_dtype dtype;   /* DTYPE */
+    const char
+        *text;      /* NAMED; a BUILTIN's or DICT_VIEW's method; read STR and BIGINT with pj_text */
+    pj_dtype dtype; /* DTYPE */
     /* Without an origin. TUPLE, RECORD: items. SLICE, RANGE: start, stop, step. METHOD: function,
-     * self. BUILTIN: self. SUPER: class, self. ERRSTATE: names, then modes. FUNCTION: see above. */
+     * self. BUILTIN: self. SUPER: class, self. ERRSTATE: names, then modes. DICT_VIEW: dict.
+     * FUNCTION: see above. */
     pj_value **items;
     int count;
     pj_value *type; /* the class of a RECORD or INSTANCE without an origin */

@@ -161,6 +161,20 @@ static pj_value *extremum(pj_capture *c, const pj_function *f, pj_value **a)
     return best;
 }
 
+/* An abstract base class may claim any class, so only inheritance from one is certain. */
+static int inherits(pj_capture *c, pj_value *class, pj_value *base)
+{
+    pj_values mro = {0};
+    if (class && !pj_items_of(c, pj_fetch(c, class, PJ_STEP_FIELD, pj_name("__mro__")), &mro))
+        return -1;
+    pj_each (ancestor, mro) {
+        pj_node *is_base = pj_identical(c, *ancestor, base);
+        if (!is_base || pj_is_value(is_base, true))
+            return is_base ? 1 : -1;
+    }
+    return pj_member(c, base, "_abc_impl")->kind == PJ_KIND_ABSENT ? 0 : -1;
+}
+
 /* 1, 0, or -1 if it is not known. */
 static int is_instance(pj_capture *c, pj_value *value, pj_value *type)
 {
@@ -186,9 +200,17 @@ static int is_instance(pj_capture *c, pj_value *value, pj_value *type)
         return found;
     }
     pj_kind kind = value->kind;
+    bool has_class = kind == PJ_KIND_INSTANCE || kind == PJ_KIND_RECORD;
+    pj_value *class = has_class ? pj_class_of(c, value) : NULL;
+    if (has_class ? !class || pj_overrides(c, class, "__class__") ||
+                        pj_overrides(c, class, "__getattribute__")
+                  : kind > PJ_KIND_DICT)
+        return -1;
+    if (type->kind == PJ_KIND_CLASS)
+        return inherits(c, class, type);
     if (kind == PJ_KIND_SCALAR && (value->node->dtype == PJ_F64 || value->node->dtype == PJ_C128))
         kind = value->node->dtype == PJ_F64 ? PJ_KIND_FLOAT : PJ_KIND_COMPLEX;
-    for (int i = 0; kind <= PJ_KIND_DICT && i < pj_countof(types); i++)
+    for (int i = 0; i < pj_countof(types); i++)
         if (pj_is_named(type, types[i].name))
             return (int)(types[i].kinds >> kind & 1);
     return -1;
@@ -284,5 +306,8 @@ pj_value *pj_container_method(pj_capture *c, pj_value *self, const char *name,
         pj_value *value = pj_as_key(c, a[0], &key) ? pj_dict_get(c, self, key) : NULL;
         return !value || !pj_is_absent(c, value) ? value : count == 2 ? a[1] : &c->none;
     }
+    if (self->kind == PJ_KIND_DICT && count == 0 &&
+        (strcmp(name, "keys") == 0 || strcmp(name, "values") == 0 || strcmp(name, "items") == 0))
+        return pj_dict_view(c, self, name);
     return pj_decline(c, "the method `%s` of a %s", name, pj_type_name(self));
 }
