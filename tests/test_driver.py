@@ -90,6 +90,30 @@ def test_threads_make_the_first_call_together():
     assert pijit.stats(f)["native_calls"] == 32
 
 
+def test_a_forked_child_compiles_what_its_parent_was_waiting_for():
+    run_python("""
+        import os, time, numpy as np, pijit
+        f = pijit.jit(lambda x: x * 4.25, background=True)
+        f(np.ones(2))
+        if os.fork() == 0:
+            deadline = time.monotonic() + 60
+            while not pijit.stats(f)["native_calls"] and time.monotonic() < deadline:
+                f(np.ones(2))
+                time.sleep(0.005)
+            os._exit(pijit.stats(f)["native_calls"] != 1)
+        assert os.wait()[1] == 0
+    """)
+
+
+def test_a_hot_exit_causes_no_storm_of_compiles():
+    def f(n):
+        return n * n + 1
+
+    jitted = pijit.jit(f)
+    assert [jitted(2**40 + i) for i in range(300)] == [f(2**40 + i) for i in range(300)]
+    assert 1 <= pijit.stats(jitted)["compiles"] + pijit.stats(jitted)["cache_hits"] <= 6
+
+
 def test_variants_are_bounded():
     f = pijit.jit(lambda x: x + x)
     for dtype in "bBhHiIlLfd":
@@ -100,15 +124,16 @@ def test_variants_are_bounded():
 
 
 @pytest.mark.parametrize("limit", [1000, 1_000_000])
-def test_endless_recursion_raises(limit):
+def test_recursion_goes_deep_and_then_raises(limit):
     run_python(f"""
         import os, sys, pijit, pytest
         sys.setrecursionlimit({limit})
         @pijit.jit
         def down(n):
             os.getpid()
-            return down(n + 1) + 1
-        pytest.raises(RecursionError, down, 0)
+            return down(n - 1) + 1 if n else 0
+        assert down(950) == 950
+        pytest.raises(RecursionError, down, -1)
     """)
 
 

@@ -9,6 +9,7 @@
 enum {
     FEW_SLOTS = 48,
     SHALLOW_NESTING = 8,
+    C_ENTRIES_PER_CALL = 3,
     STACK_RESERVE = 256 << 10,
     SUSPENDING_FLAGS = CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR,
 };
@@ -97,22 +98,41 @@ static bool may_compile(pj_jitted *self)
            !PyThreadState_Get()->c_tracefunc && !is_monitored();
 }
 
-static PyObject *jitted_call(PyObject *object, PyObject *const *arguments, size_t flagged_count,
+static PyObject *call(pj_jitted *self, PyObject *const *arguments, size_t flagged_count,
+                      PyObject *names)
+{
+    PyObject *result = NULL;
+    if (!may_compile(self))
+        pj_count(&self->stats, PJ_PYTHON_CALLS);
+    else if (try_compiled(self, arguments, flagged_count, names, &result))
+        return result;
+    return PyObject_Vectorcall(self->function, arguments, flagged_count, names);
+}
+
+/* Python 3.12 and 3.13 count entries from C against a fixed limit, which a recursive function would
+ * reach before the recursion limit. The stack itself is checked here instead. */
+static void allow_c_recursion(int entries)
+{
+#if PY_VERSION_HEX >= 0x030c0000 && PY_VERSION_HEX < 0x030e0000
+    PyThreadState_Get()->c_recursion_remaining += entries;
+#else
+    (void)entries;
+#endif
+}
+
+static PyObject *jitted_call(PyObject *self, PyObject *const *arguments, size_t flagged_count,
                              PyObject *names)
 {
-    pj_jitted *self = (pj_jitted *)object;
-    if (nesting > SHALLOW_NESTING && is_stack_low())
+    bool is_deep = nesting > SHALLOW_NESTING;
+    if (is_deep && is_stack_low())
         return PyErr_Format(PyExc_RecursionError, "maximum recursion depth exceeded");
+    if (is_deep)
+        allow_c_recursion(C_ENTRIES_PER_CALL);
     nesting++;
-    PyObject *result = NULL;
-    bool done = false;
-    if (may_compile(self))
-        done = try_compiled(self, arguments, flagged_count, names, &result);
-    else
-        pj_count(&self->stats, PJ_PYTHON_CALLS);
-    if (!done)
-        result = PyObject_Vectorcall(self->function, arguments, flagged_count, names);
+    PyObject *result = call((pj_jitted *)self, arguments, flagged_count, names);
     nesting--;
+    if (is_deep)
+        allow_c_recursion(-C_ENTRIES_PER_CALL);
     return result;
 }
 
