@@ -75,7 +75,9 @@ bool pj_body_site(const cJSON *json, pj_digest *site, pj_error *error)
     pj_bytes numpy = read_text(&client, "numpy");
     pj_bytes key = read_text(&root, "key");
     int64_t offset = pj_json_int(pj_json_field(&root, "offset"), 0, INT32_MAX);
-    pj_bytes parts[] = {build, python, numpy, key, {&offset, sizeof offset}, processor()};
+    pj_json forced = pj_json_field(&client, "forced_exit");
+    int64_t numbers[] = {offset, pj_json_given(forced) ? pj_json_int(forced, 0, INT32_MAX) : -1};
+    pj_bytes parts[] = {build, python, numpy, key, {numbers, sizeof numbers}, processor()};
     *site = pj_digest_parts(parts, pj_countof(parts));
     return pj_json_ok(root);
 }

@@ -72,6 +72,9 @@ bool pj_compile(pj_arena *arena, const cJSON *json, pj_compiled *result, pj_erro
         return true;
     }
 
+    if (request->forced_exit >= 0)
+        pj_force_exit(graph, request->forced_exit);
+
     listing text;
     open_listing(&text, request->debug);
     if (text.file)

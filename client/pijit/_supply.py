@@ -13,11 +13,13 @@ import numpy as np
 from pijit import _daemon, _native
 from pijit._native import Error
 
-CLIENT = {
+CLIENT: dict[str, str | int] = {
     "build": _native.BUILD,
     "python": f"{sys.version_info.major}.{sys.version_info.minor}",
     "numpy": np.__version__,
 }
+if "PIJIT_FORCE_EXIT" in os.environ:
+    CLIENT["forced_exit"] = int(os.environ["PIJIT_FORCE_EXIT"])
 _MOST_ROUNDS = 200
 _REST_SECONDS = 30.0
 

@@ -225,5 +225,7 @@ void pj_graph_rewind(pj_graph *graph, pj_mark mark);
 bool pj_can_leave(const pj_graph *graph, const pj_node *node);
 /* Removes unused nodes, parameters and exits. Sizes, strides and snapshots count as uses. */
 void pj_graph_prune(pj_graph *graph);
+/* Makes one of the places that can replay always do so. `number` wraps around. */
+void pj_force_exit(pj_graph *graph, int number);
 bool pj_graph_verify(const pj_graph *graph, pj_error *error);
 void pj_graph_print(const pj_graph *graph, FILE *out);

@@ -233,6 +233,8 @@ pj_request *pj_request_read(pj_arena *arena, const cJSON *json, pj_error *error)
     request->python_minor =
         read_minor_version(pj_json_field(&client, "python"), "3.", OLDEST_PYTHON, NEWEST_PYTHON);
     request->numpy_minor = read_minor_version(pj_json_field(&client, "numpy"), "2.", 0, INT32_MAX);
+    pj_json forced = pj_json_field(&client, "forced_exit");
+    request->forced_exit = pj_json_given(forced) ? (int)pj_json_int(forced, 0, INT32_MAX) : -1;
     request->key = pj_json_string(pj_json_field(&root, "key"));
     request->offset = (int)pj_json_int(pj_json_field(&root, "offset"), 0, INT32_MAX);
     request->careful = read_flag(pj_json_field(&root, "careful"));

@@ -53,6 +53,7 @@ typedef struct {
     const char *key; /* the digest of the function's code */
     int offset;
     bool careful, debug;
+    int forced_exit; /* -1 outside tests */
     pj_object *function;
     PJ_VEC(pj_object *) slots;
     PJ_VEC(pj_hint) hints;
