@@ -121,7 +121,7 @@ class Program:
         """The first call has regular shapes. Later ones may have empty, unit and long axes."""
         rng = random.Random(f"{self.seed} {call}")
         rank = self.ranks[0]
-        lengths = [0, 1, 2, 3, 4, 5, 6, 9, 18, [1031, 70, 20][rank - 1]] if call else [4, 6]
+        lengths = [0, 1, 2, 3, 4, 5, 6, 9, 18, [131, 35, 17][rank - 1]] if call else [4, 6]
         shape = [rng.choice(lengths)] * rank
         if call and rng.random() < 0.4:
             shape[rng.randrange(rank)] = rng.choice(lengths)

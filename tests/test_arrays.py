@@ -90,6 +90,15 @@ def test_transcendental_functions(dtype: str) -> None:
     assert_same(f, numbers(37, dtype=dtype), ulps=4)
 
 
+def test_spare_vector_lanes_do_not_warn() -> None:
+    def f(a, b):
+        for _ in range(2):
+            a /= a * b
+        return b / a
+
+    assert_same(f, numbers(6, 6, dtype="float32")[::-1], numbers(6, 6, dtype="float32"))
+
+
 def test_integer_scalars_warn_where_arrays_wrap() -> None:
     assert_same(lambda a: a + a, np.array([127], np.int8))
     assert_same(lambda s: s + s, np.int8(127))

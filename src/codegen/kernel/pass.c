@@ -185,6 +185,14 @@ static void operands_of(const pass *p, const pj_term *term, pj_lanes *args)
         args[i] = p->values[term->args.items[i]->id];
 }
 
+/* Given a constant tail, LLVM puts anything in the lanes that are not stored, and that sets flags.
+ */
+static bool has_constant_tail(const pass *p)
+{
+    LLVMValueRef size = p->nest->sizes[p->nest->schedule->inner];
+    return LLVMIsAConstantInt(size) && LLVMConstIntGetSExtValue(size) % p->width != 0;
+}
+
 static void compute(pass *p)
 {
     pj_each (each, p->maps) {
@@ -197,7 +205,9 @@ static void compute(pass *p)
         pj_lanes value = p->values[(*term)->id];
         if (!value.real || (*term)->phase != p->phase)
             continue;
-        if (p->e->watches_flags && slot_of(p->nest, *term)->kept)
+        bool needs_all_lanes =
+            (*term)->kind == PJ_TERM_MAP && pj_term_site(*term) && has_constant_tail(p);
+        if (p->e->watches_flags && (slot_of(p->nest, *term)->kept || needs_all_lanes))
             pj_emit_keep(p->e, value);
         if (p->nest->events->screened[(*term)->id])
             pj_leave_to_track(p->nest->events, pj_any_not_finite(p->e, value));
@@ -241,8 +251,7 @@ static bool has_tail(const pass *p)
     const pj_schedule *s = p->nest->schedule;
     LLVMValueRef size = p->nest->sizes[s->inner];
     bool is_cut = s->across && s->divisible && s->row_rank == s->inner;
-    return p->width > 1 &&
-           (is_cut || !LLVMIsAConstantInt(size) || LLVMConstIntGetSExtValue(size) % p->width != 0);
+    return p->width > 1 && (is_cut || !LLVMIsAConstantInt(size) || has_constant_tail(p));
 }
 
 static void emit_pass(pass *p, pj_range range)
