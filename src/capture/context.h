@@ -143,6 +143,8 @@ const char *pj_planned_break(const pj_capture *c, pj_place place);
 
 pj_frame *pj_frame_copy(pj_capture *c, const pj_frame *frame);
 pj_state pj_state_copy(pj_capture *c, const pj_state *state);
+/* The heap's count if nothing has been stored there. */
+int pj_heap_position(pj_heap heap, const pj_value *owner, pj_key key);
 /* What has been stored at a place, or NULL. */
 pj_value *pj_heap_find(pj_heap heap, const pj_value *owner, pj_key key);
 void pj_heap_drop(pj_capture *c, pj_heap *heap, const pj_value *owner);

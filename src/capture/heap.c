@@ -20,7 +20,7 @@ pj_state pj_state_copy(pj_capture *c, const pj_state *state)
     return copy;
 }
 
-static int position_in(pj_heap heap, const pj_value *owner, pj_key key)
+int pj_heap_position(pj_heap heap, const pj_value *owner, pj_key key)
 {
     int at = 0;
     while (at < heap.count &&
@@ -31,14 +31,14 @@ static int position_in(pj_heap heap, const pj_value *owner, pj_key key)
 
 pj_value *pj_heap_find(pj_heap heap, const pj_value *owner, pj_key key)
 {
-    int at = position_in(heap, owner, key);
+    int at = pj_heap_position(heap, owner, key);
     return at < heap.count ? heap.entries[at].value : NULL;
 }
 
 static void put(pj_capture *c, pj_value *owner, pj_key key, pj_value *value)
 {
     pj_heap *heap = &c->state.heap;
-    int at = position_in(*heap, owner, key);
+    int at = pj_heap_position(*heap, owner, key);
     pj_heap_entry *entries = pj_new_array(c->arena, pj_heap_entry, heap->count + 1);
     for (int i = 0; i < heap->count; i++)
         entries[i] = heap->entries[i];

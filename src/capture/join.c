@@ -205,6 +205,14 @@ static bool join_frames(joiner *j, pj_frame *general, const pj_frame *incoming)
     return true;
 }
 
+static bool same_keys(const pj_value *pairs, const pj_value *others)
+{
+    for (int i = 0; i < pairs->count && i < others->count; i += 2)
+        if (pairs->items[i]->node != others->items[i]->node)
+            return false;
+    return true;
+}
+
 static bool join_place(joiner *j, pj_heap general, pj_heap incoming, const pj_heap_entry *place,
                        pj_heap *result)
 {
@@ -215,7 +223,9 @@ static bool join_place(joiner *j, pj_heap general, pj_heap incoming, const pj_he
         return true;
     pj_value *old = pj_heap_read(j->c, general, owner, place->key);
     pj_value *other = pj_heap_read(j->c, incoming, owner, place->key);
-    pj_value *value = old && other ? join_values(j, old, other) : NULL;
+    bool fits = old && other &&
+                (owner->origin || owner->kind != PJ_KIND_DICT || same_keys(old, other));
+    pj_value *value = fits ? join_values(j, old, other) : NULL;
     if (!value) {
         j->culprit = owner;
         return false;
@@ -225,8 +235,31 @@ static bool join_place(joiner *j, pj_heap general, pj_heap incoming, const pj_he
     return true;
 }
 
+static bool adds_key(joiner *j, const pj_heap_entry *place)
+{
+    pj_value *before = pj_heap_read(j->c, (pj_heap){0}, place->owner, place->key);
+    return !before || pj_is_absent(j->c, before);
+}
+
+/* Dicts and objects remember the order in which they gained their keys. */
+static bool add_keys_alike(joiner *j, pj_heap general, pj_heap incoming)
+{
+    for (int i = 0; i < general.count; i++) {
+        const pj_heap_entry *first = &general.entries[i];
+        for (const pj_heap_entry *next = first + 1; next < general.entries + general.count; next++)
+            if (next->owner == first->owner &&
+                pj_heap_position(incoming, first->owner, first->key) >
+                    pj_heap_position(incoming, next->owner, next->key) &&
+                adds_key(j, first) && adds_key(j, next))
+                return false;
+    }
+    return true;
+}
+
 static bool join_heaps(joiner *j, pj_heap *general, pj_heap incoming)
 {
+    if (!add_keys_alike(j, *general, incoming))
+        return false;
     pj_heap result = {pj_new_array(j->c->arena, pj_heap_entry, general->count + incoming.count), 0};
     for (int i = 0; i < general->count; i++)
         if (!join_place(j, *general, incoming, &general->entries[i], &result))
