@@ -140,8 +140,10 @@ pj_graph *pj_capture_fragment(pj_arena *arena, const pj_request *request, pj_gua
         start_graph(c);
         enter(c, &roots);
         int learnt = lessons_learnt(&lessons, pass < MAX_TUNING_PASSES);
-        if (pass == MAX_PASSES) {
-            pj_leave(c, PJ_EXIT_PLAIN, "too much of it has to run in CPython");
+        if (pass == MAX_PASSES || lessons.is_too_long) {
+            pj_leave(c, PJ_EXIT_PLAIN,
+                     lessons.is_too_long ? "the code is too long to compile"
+                                         : "too much of it has to run in CPython");
             break;
         }
         pj_push(arena, &c->pending, (pj_edge){c->state, false});

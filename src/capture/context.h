@@ -81,6 +81,7 @@ typedef struct {
     bool recurses;       /* the fragment calls itself */
     pj_kind result_kind; /* if so, what it returns; absent until that is known */
     pj_dtype result_dtype;
+    bool is_too_long;
 } pj_lessons;
 
 struct pj_capture {

@@ -212,17 +212,6 @@ static pj_value *cursor_of(pj_capture *c, const pj_value *iterator)
                                                : pj_contents(c, iterator);
 }
 
-/* The next pass does it, so this loop need not be closed. */
-static outcome make_list_real(pj_capture *c, const pj_value *list)
-{
-    c->is_void = true;
-    pj_each (known, c->lessons->real_lists)
-        if (pj_same_place(*known, list->place))
-            return SETTLED;
-    pj_push(c->arena, &c->lessons->real_lists, list->place);
-    return SETTLED;
-}
-
 /* Fits the back edges to the header, and closes the loop if they all fit as it is. */
 static outcome close_loop(pj_capture *c, const pj_state *entry, pj_state *general,
                           const loop_scope *scope)
@@ -241,10 +230,12 @@ static outcome close_loop(pj_capture *c, const pj_state *entry, pj_state *genera
         }
         misfit = true;
         if (fit.culprit && pj_is_virtual(fit.culprit) && fit.culprit->kind == PJ_KIND_LIST) {
-            if (can_unroll && pj_is_short(c, cursor_of(c, iterator)))
-                c->wants_unrolling = true;
-            else
-                return make_list_real(c, fit.culprit);
+            if (!can_unroll || !pj_is_short(c, cursor_of(c, iterator))) {
+                /* The next pass does it, so this loop need not be closed. */
+                pj_make_list_real(c, fit.culprit);
+                return SETTLED;
+            }
+            c->wants_unrolling = true;
         }
     }
     if (c->wants_unrolling && can_unroll) {

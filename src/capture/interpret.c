@@ -3,7 +3,7 @@
 
 #include "src/capture/objects.h"
 
-enum { MAX_STEPS = 400000, MAX_NODES = 150000, STAR_SHIFT = 8 };
+enum { MAX_STEPS = 400000, MAX_NODES = 150000, MAX_BLOCKS = 4000, STAR_SHIFT = 8 };
 
 typedef enum { REFUSED, CONTINUES, ENDED } progress;
 
@@ -254,7 +254,7 @@ static progress unpack_star(pj_capture *c, int before, int after)
         pj_push(c->arena, &result,
                 i == before ? pj_list(c, middle, items.items + before)
                             : items.items[i < before ? i : i - 1 + middle]);
-    return push_reversed(c, result);
+    return result.items[before] ? push_reversed(c, result) : REFUSED;
 }
 
 static progress build(pj_capture *c, const pj_instr *instr)
@@ -523,9 +523,12 @@ void pj_interpret(pj_capture *c)
 {
     checkpoint point = {0};
     for (;;) {
-        bool too_long = ++c->steps > MAX_STEPS || pj_graph_of(c)->nodes.count > MAX_NODES;
-        if (too_long && pj_instr_of(c->state.frame)->starts) {
-            pj_leave(c, PJ_EXIT_PLAIN, "the code is too long to compile");
+        const pj_graph *graph = pj_graph_of(c);
+        if (++c->steps > MAX_STEPS || graph->nodes.count > MAX_NODES ||
+            graph->blocks.count > MAX_BLOCKS)
+            c->lessons->is_too_long = true;
+        if (c->lessons->is_too_long) {
+            c->is_void = true;
             return;
         }
         if (pj_starts_own_fragment(c)) {

@@ -3,7 +3,7 @@
 
 #include "src/capture/objects.h"
 
-enum { FEW = 8 };
+enum { FEW = 8, MAX_ITEMS = 1024 };
 
 static pj_cursor tag_of(const pj_value *cursor)
 {
@@ -295,6 +295,28 @@ static int64_t items_left(pj_capture *c, const pj_value *cursor, bool *fixed)
     return length && length->has_example ? length->example : -1;
 }
 
+static bool runs_over(const pj_value *cursor, const pj_value *sequence)
+{
+    bool is_nested = tag_of(cursor) == PJ_CURSOR_ZIP || tag_of(cursor) == PJ_CURSOR_ENUMERATE;
+    for (int i = 1; i < cursor->count; i++) {
+        const pj_value *field = cursor->items[i];
+        if (is_nested && field->kind == PJ_KIND_TUPLE ? runs_over(field, sequence)
+                                                      : field == sequence)
+            return true;
+    }
+    return false;
+}
+
+bool pj_is_iterated(const pj_capture *c, const pj_value *sequence)
+{
+    for (int i = 0; i < c->state.heap.count; i++) {
+        const pj_heap_entry *entry = &c->state.heap.entries[i];
+        if (entry->owner->kind == PJ_KIND_ITERATOR && entry->owner->unrolled && runs_over(entry->value, sequence))
+            return true;
+    }
+    return false;
+}
+
 bool pj_can_unroll(pj_capture *c, pj_value *cursor)
 {
     bool fixed;
@@ -337,6 +359,8 @@ static bool append_items(pj_capture *c, pj_value *cursor, pj_values *items, int 
             return expected < 0 || count == expected || pj_decline(c, "too few values to unpack");
         if (count == expected)
             return pj_decline(c, "too many values to unpack");
+        if (count == MAX_ITEMS)
+            return pj_decline(c, "a long sequence is used item by item");
         pj_value *item = NULL;
         cursor = pj_advance(c, cursor, &item);
         pj_push(c->arena, items, item);

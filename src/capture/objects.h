@@ -60,6 +60,8 @@ enum { PJ_MAX_UNROLLED = 64 };
 
 pj_value *pj_tuple(pj_capture *c, int count, pj_value *const *items);
 pj_value *pj_list(pj_capture *c, int count, pj_value *const *items);
+/* Has the next pass build this virtual list while running. */
+void pj_make_list_real(pj_capture *c, const pj_value *list);
 /* Whether a list is appended to while running, so that nothing is known of its contents. */
 bool pj_is_growing(const pj_capture *c, const pj_value *list);
 pj_node *pj_length(pj_capture *c, pj_value *value);
@@ -97,6 +99,8 @@ void pj_adopt_iterator(pj_capture *c);
 pj_node *pj_has_next(pj_capture *c, pj_value *cursor);
 /* Returns the next cursor. */
 pj_value *pj_advance(pj_capture *c, pj_value *cursor, pj_value **item);
+/* Whether a loop over it is being unrolled. */
+bool pj_is_iterated(const pj_capture *c, const pj_value *sequence);
 bool pj_should_unroll(pj_capture *c, pj_value *cursor);
 bool pj_can_unroll(pj_capture *c, pj_value *cursor);
 /* Whether it has a few items, on every call. */

@@ -24,6 +24,15 @@ pj_value *pj_list(pj_capture *c, int count, pj_value *const *items)
     return pj_extend(c, list, count, items) ? list : NULL;
 }
 
+void pj_make_list_real(pj_capture *c, const pj_value *list)
+{
+    c->is_void = true;
+    pj_each (known, c->lessons->real_lists)
+        if (pj_same_place(*known, list->place))
+            return;
+    pj_push(c->arena, &c->lessons->real_lists, list->place);
+}
+
 bool pj_is_growing(const pj_capture *c, const pj_value *list)
 {
     pj_each (grown, c->lessons->grown_lists)
@@ -48,6 +57,10 @@ bool pj_extend(pj_capture *c, pj_value *list, int count, pj_value *const *items)
     list = pj_look_for(c, list, PJ_KIND_LIST);
     if (!list || count == 0)
         return list;
+    if (pj_is_virtual(list) && pj_is_iterated(c, list)) {
+        pj_make_list_real(c, list);
+        return pj_decline(c, "a list grows in a loop over it");
+    }
     if (pj_is_virtual(list)) {
         const pj_value *old = pj_contents(c, list);
         pj_value **all = pj_new_array(c->arena, pj_value *, old->count + count);

@@ -62,7 +62,8 @@ static pj_value *to_int(pj_capture *c, const pj_function *f, pj_value **a)
         return pj_decline(c, "%s of a %s", f->name, pj_type_name(a[0]));
     if (a[0]->node->dtype == PJ_BOOL)
         return pj_number(c, pj_convert(pj_graph_of(c), a[0]->node, PJ_I64));
-    if (pj_is_integer(a[0]->node->dtype))
+    bool through_float = f->variant == PJ_PRIM_FLOOR || f->variant == PJ_PRIM_CEIL;
+    if (pj_is_integer(a[0]->node->dtype) && !(through_float && a[0]->kind == PJ_KIND_SCALAR))
         return pj_number(c, pj_as_index(c, a[0]));
     pj_node *real = pj_as_float(c, a[0]);
     return real ? pj_whole_number(c, pj_unary(pj_graph_of(c), f->variant, real)) : NULL;

@@ -69,6 +69,8 @@ static cJSON *describe_sequence(describer *d, pj_value *value, int depth)
 {
     const char *tag = value->kind == PJ_KIND_LIST ? "list" : "tuple";
     pj_values items = {0};
+    if (!pj_use_whole(d->c, value, false))
+        return NULL;
     if (!pj_is_growing(d->c, value))
         return pj_items_of(d->c, value, &items)
                    ? tagged(tag, describe_all(d, items.count, items.items, depth))
