@@ -311,7 +311,8 @@ bool pj_is_iterated(const pj_capture *c, const pj_value *sequence)
 {
     for (int i = 0; i < c->state.heap.count; i++) {
         const pj_heap_entry *entry = &c->state.heap.entries[i];
-        if (entry->owner->kind == PJ_KIND_ITERATOR && entry->owner->unrolled && runs_over(entry->value, sequence))
+        if (entry->owner->kind == PJ_KIND_ITERATOR && entry->owner->unrolled &&
+            runs_over(entry->value, sequence))
             return true;
     }
     return false;

@@ -223,8 +223,8 @@ static bool join_place(joiner *j, pj_heap general, pj_heap incoming, const pj_he
         return true;
     pj_value *old = pj_heap_read(j->c, general, owner, place->key);
     pj_value *other = pj_heap_read(j->c, incoming, owner, place->key);
-    bool fits = old && other &&
-                (owner->origin || owner->kind != PJ_KIND_DICT || same_keys(old, other));
+    bool fits =
+        old && other && (owner->origin || owner->kind != PJ_KIND_DICT || same_keys(old, other));
     pj_value *value = fits ? join_values(j, old, other) : NULL;
     if (!value) {
         j->culprit = owner;

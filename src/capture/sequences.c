@@ -41,13 +41,36 @@ bool pj_is_growing(const pj_capture *c, const pj_value *list)
     return list->kind == PJ_KIND_LIST && list->node;
 }
 
-/* Whether boxing it now, and again later, cannot be told from boxing it once. */
-static bool can_escape(const pj_value *value)
+static bool holds(const pj_value *value, const pj_node *node)
 {
+    for (int i = 0; i < value->count; i++)
+        if (holds(value->items[i], node))
+            return true;
+    return value->node == node;
+}
+
+static bool is_still_held(const pj_capture *c, const pj_node *node)
+{
+    for (const pj_frame *frame = c->state.frame; frame; frame = frame->caller)
+        for (int i = 0; i < frame->top; i++)
+            if ((i >= frame->code->variable_count || pj_is_live(pj_instr_of(frame), i)) &&
+                holds(frame->slots[i], node))
+                return true;
+    for (int i = 0; i < c->state.heap.count; i++)
+        if (holds(c->state.heap.entries[i].value, node))
+            return true;
+    return false;
+}
+
+/* Whether boxing it now, and again later, cannot be told from boxing it once. */
+static bool can_escape(const pj_capture *c, const pj_value *value)
+{
+    if (value->node && value->node->op == PJ_OP_VIEW)
+        return !is_still_held(c, value->node);
     if (value->origin || value->node)
         return true;
     for (int i = 0; i < value->count; i++)
-        if (!can_escape(value->items[i]))
+        if (!can_escape(c, value->items[i]))
             return false;
     return !value->place.code && value->kind != PJ_KIND_FUNCTION;
 }
@@ -75,7 +98,7 @@ bool pj_extend(pj_capture *c, pj_value *list, int count, pj_value *const *items)
     pj_recipe recipe = pj_recipe_new(c, c->state.heap);
     pj_ref target = pj_box(&recipe, list);
     for (int i = 0; i < count; i++) {
-        if (!can_escape(items[i]))
+        if (!can_escape(c, items[i]))
             return pj_decline(c, "a new %s is appended to a list", pj_type_name(items[i]));
         pj_instruct(&c->guards->blob, recipe.program, PJ_I_APPEND, target,
                     pj_box(&recipe, items[i]));
