@@ -76,6 +76,7 @@ def test_integer_extremes(dtype: str) -> None:
 def test_special_floats(dtype: str) -> None:
     def f(a, b):
         arithmetic = a + b, a * b, a / b, a // b, a % b, np.sqrt(a), a**2, a**0.5, a**-1
+        arithmetic += (np.power(a, 0.5), a ** np.float16(0.5))
         return *arithmetic, np.sign(a), np.floor(a), np.rint(a), a < b, np.maximum(a, b) + 0
 
     values = np.array([0.0, -0.0, 2.5, -3, np.inf, -np.inf, np.nan, np.finfo(dtype).max], dtype)
@@ -130,6 +131,15 @@ def test_results_are_laid_out_as_numpy_does(a: np.ndarray) -> None:
     assert_same(f, a, numbers(4, 6))
 
 
+@pytest.mark.parametrize("n", [20, 200])
+def test_large_temporaries_pass_on_their_layout(n: int) -> None:
+    def f(a):
+        named = a.T * 2
+        return a.T * 2 + a, a + a.T * 2, a - a.T * 2, a * 2 + a.T * 2, named + a
+
+    assert_same(f, numbers(n, n))
+
+
 @each_layout
 def test_views_and_copies(a: np.ndarray) -> None:
     def f(a):
@@ -146,6 +156,7 @@ def test_reductions(a: np.ndarray) -> None:
     def f(a):
         whole = a.sum(), a.max(), a.argmin(), (a > 6).any(), np.trace(a)
         kept = a.sum(0, keepdims=True), np.min(a, axis=(0, 1), keepdims=True)
+        kept += (a[..., None].sum(2),)
         return *whole, *kept, a.sum(1), a.prod(0), a.max(axis=-1), a.argmax(0), (a > 1).all(1)
 
     assert_same(f, a)
@@ -254,6 +265,14 @@ def test_empty_and_zero_dimensional_arrays() -> None:
     assert_same(f, np.empty((0, 3)), np.array(2.0))
 
 
+def test_nothing_is_computed_for_an_empty_target() -> None:
+    def f(empty, v):
+        v -= v
+        return np.divide(v, 0, out=empty)
+
+    assert_same(f, np.empty((0, 3)), numbers(3), breaks=True)
+
+
 def test_calls_through_cpython_do_not_break_the_graph() -> None:
     def f(a, k):
         b = a * 2
@@ -282,6 +301,7 @@ def assign(a, value):
         (lambda a: a.sum(axis=1), np.exceptions.AxisError),
         (lambda a: a.reshape(2, -1), ValueError),
         (lambda a: np.clip(a, 1), TypeError),
+        (lambda a: np.where(a, x=1, y=2), TypeError),
         (lambda a: np.zeros((len(a) << 32, 1 << 32)).shape, ValueError),
         (lambda a: assign(a, [[1, 2, 3]]), ValueError),
         (lambda a: assign(a, np.nan), ValueError),

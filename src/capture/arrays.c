@@ -221,6 +221,8 @@ static bool assign_masked(pj_capture *c, pj_node *array, const pj_value *key, pj
         value.node->sort == PJ_SCALAR && (value.weak || value.node->dtype == array->dtype);
     if (!mask || pj_rank(mask) != pj_rank(array) || !converts)
         return pj_decline(c, "a store through an index array");
+    if (mask != array && pj_root(mask) == pj_root(array))
+        return pj_decline(c, "a mask overlaps the array that is written");
     for (int axis = 0; axis < pj_rank(array); axis++)
         if (!pj_require(b,
                         pj_binary(b->graph, PJ_PRIM_EQUAL, mask->shape->sizes[axis],

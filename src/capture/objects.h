@@ -159,6 +159,11 @@ pj_value *pj_call_through(pj_capture *c, const char *name, pj_arguments argument
 /* The same, leaving the result boxed. */
 pj_node *pj_call_boxed(pj_capture *c, const char *name, pj_arguments arguments);
 
+/* temporaries.c */
+
+/* The new result of `x op y`, laid out as NumPy's is. */
+pj_node *pj_reuse_temporary(pj_capture *c, pj_operator op, pj_node *x, pj_node *y, pj_node *result);
+
 /* arrays.c */
 
 /* A number, scalar or array, or a short sequence of them as a new array. */

@@ -62,7 +62,9 @@ static pj_value *numpy_binary(pj_capture *c, pj_operator op, pj_value *a, pj_val
                                : NULL;
     pj_node *result = pj_ufunc(&c->build, shortcut ? shortcut : pj_operators[op].ufunc,
                                shortcut ? 1 : 2, operands, options);
-    return result && options.out ? a : pj_numeric(c, result);
+    if (options.out)
+        return result ? a : NULL;
+    return pj_numeric(c, pj_reuse_temporary(c, op, operands[0].node, operands[1].node, result));
 }
 
 static pj_value *join_sequences(pj_capture *c, pj_operator op, pj_value *a, pj_value *b,

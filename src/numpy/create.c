@@ -157,6 +157,11 @@ bool pj_assign(pj_builder *b, pj_node *array, pj_operand value)
     /* The second half of a[i:j] += x. */
     if (is_same_view(array, value.node))
         return true;
+    pj_dtype from = value.node->dtype;
+    if (value.node->sort == PJ_ARRAY && from != array->dtype &&
+        pj_prim_events(PJ_PRIM_CAST, from, array->dtype) &&
+        !pj_require_reached(b, array, 1, &value))
+        return false;
     pj_node *source = element_for(b, value, array->dtype);
     if (source && pj_rank(source) > pj_rank(array))
         source = drop_leading_axes(b, source, pj_rank(array));

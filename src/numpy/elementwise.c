@@ -236,6 +236,19 @@ static bool require_natural_exponent(pj_builder *b, pj_node *exponent)
     return pj_require(b, natural, "an integer is raised to a negative power");
 }
 
+/* NumPy's loop takes a square root for an exponent that is 0.5 throughout, which differs from a
+ * power at -0 and -inf. Before 2.3, only the operator did. */
+static bool is_square_root(pj_builder *b, pj_node *const *args, bool is_operator)
+{
+    const int loop_has_shortcut = 3;
+    pj_graph *graph = b->graph;
+    if ((args[0]->dtype != PJ_F32 && args[0]->dtype != PJ_F64) || pj_rank(args[0]) == 0 ||
+        pj_rank(args[1]) > 0 || !(is_operator || pj_oracle_numpy_minor() >= loop_has_shortcut))
+        return false;
+    pj_node *exponent = pj_convert(graph, pj_decay(b, args[1]), PJ_F64);
+    return pj_decide(b, pj_binary(graph, PJ_PRIM_EQUAL, exponent, pj_float(graph, 0.5)), false);
+}
+
 static pj_node *apply(pj_builder *b, const char *name, int count, const pj_operand *operands,
                       pj_dtype *loop, bool is_operator)
 {
@@ -247,8 +260,9 @@ static pj_node *apply(pj_builder *b, const char *name, int count, const pj_opera
     if (count == 2 && (pj_prims[prim].traits & PJ_PREDICATE))
         widen_comparison(b->graph, operands, loop);
     pj_node *args[PJ_MAX_OPERANDS] = {0};
+    bool on_scalars = true;
     for (int i = 0; i < count; i++) {
-        is_operator &= operands[i].node->sort == PJ_SCALAR;
+        on_scalars &= operands[i].node->sort == PJ_SCALAR;
         args[i] = pj_coerce(b, operands[i], loop[i]);
         if (!args[i])
             return NULL;
@@ -257,7 +271,9 @@ static pj_node *apply(pj_builder *b, const char *name, int count, const pj_opera
         !require_natural_exponent(b, operands[1].weak ? operands[1].node : args[1]))
         return NULL;
     const char *label = short_name(name);
-    if (is_operator && (operands[0].weak || operands[0].node->dtype != PJ_BOOL)) {
+    if (prim == PJ_PRIM_POWER && is_square_root(b, args, is_operator))
+        return pj_map(b, PJ_PRIM_SQRT, label, loop[0], 1, args);
+    if (is_operator && on_scalars && (operands[0].weak || operands[0].node->dtype != PJ_BOOL)) {
         label = pj_format(b->graph->arena, "scalar %s", label);
         bool keeps_a_type = loop[0] == operands[0].node->dtype || operands[0].weak ||
                             loop[0] == operands[count - 1].node->dtype || operands[count - 1].weak;
@@ -278,6 +294,8 @@ pj_node *pj_ufunc(pj_builder *b, const char *name, int count, const pj_operand *
     types_of(count, operands, types);
     if (!pj_oracle_loop(name, count, types, options.dtype, loop))
         return pj_refuse(b, "%s has no loop for these dtypes", name);
+    if (options.out && !pj_require_reached(b, options.out, count, operands))
+        return NULL;
     pj_node *result = apply(b, name, count, operands, loop, options.is_operator);
     return options.out ? pj_write_out(b, options.out, result) : result;
 }

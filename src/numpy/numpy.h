@@ -41,6 +41,9 @@ bool pj_broadcast(pj_builder *b, int count, pj_node *const *operands, pj_shape *
 pj_node *pj_stretch(pj_builder *b, pj_node *operand, const pj_shape *shape);
 /* Tiny arrays in a loop, and short rows of long arrays, are much faster with constant sizes. */
 void pj_guess_small_sizes(pj_builder *b, const pj_shape *shape);
+/* NumPy computes nothing for an empty target, so operands that are broadcast to it never warn. */
+bool pj_require_reached(pj_builder *b, const pj_node *target, int count,
+                        const pj_operand *operands);
 bool pj_normalize_axis(pj_builder *b, int64_t axis, int rank, int *result);
 
 /* views.c */

@@ -17,7 +17,11 @@ static pj_node *emit(pj_builder *b, pj_op op, pj_prim prim, pj_dtype dtype, pj_n
                      pj_reduction how)
 {
     unsigned axes = existing_axes(array, how.axes);
-    pj_shape shape = how.keep_axes ? *array->shape : pj_without_axes(array->shape, axes);
+    pj_shape shape = *array->shape;
+    /* Repeated axes have a place in the result that the array's own order does not give. */
+    if (shape.rank - __builtin_popcount(axes) > 1)
+        pj_broadcast(b, 1, &array, &shape);
+    shape = how.keep_axes ? shape : pj_without_axes(&shape, axes);
     for (int axis = 0; how.keep_axes && axis < shape.rank; axis++)
         if (axes >> axis & 1)
             shape.sizes[axis] = pj_int(b->graph, 1);

@@ -233,6 +233,22 @@ pj_node *pj_stretch(pj_builder *b, pj_node *operand, const pj_shape *shape)
     return changes ? pj_view(b, operand, zero, &seen, regular ? sources : NULL) : operand;
 }
 
+bool pj_require_reached(pj_builder *b, const pj_node *target, int count, const pj_operand *operands)
+{
+    pj_graph *graph = b->graph;
+    pj_node *written = pj_element_count(graph, target->shape, ~0U);
+    pj_node *reached = pj_unary(graph, PJ_PRIM_INVERT, equals(graph, written, 0));
+    for (int i = 0; i < count; i++) {
+        if (operands[i].node->sort != PJ_ARRAY)
+            continue;
+        pj_node *read = pj_element_count(graph, operands[i].node->shape, ~0U);
+        if (read == written)
+            return true;
+        reached = pj_binary(graph, PJ_PRIM_OR, reached, equals(graph, read, 0));
+    }
+    return pj_require(b, reached, "operands are broadcast to an empty target");
+}
+
 bool pj_normalize_axis(pj_builder *b, int64_t axis, int rank, int *result)
 {
     if (axis < -rank || axis >= rank)

@@ -40,7 +40,7 @@ static const struct {
 /* Methods of arrays that are a NumPy function of the same name. */
 static const char shared_methods[] =
     "sum prod max min any all mean var std argmax argmin clip dot ravel squeeze "
-    "swapaxes trace cumsum cumprod argsort nonzero round repeat take conjugate";
+    "trace cumsum cumprod argsort nonzero round repeat take conjugate";
 
 static bool has_word(const char *words, const char *word)
 {
@@ -90,7 +90,7 @@ static bool bind(pj_capture *c, const pj_function *function, const pj_arguments 
                 pj_look(c, used < positional ? arguments->values[used++]
                                              : take_keyword(arguments, name, length, &keywords));
         }
-        if (*bound && (mark == '=' || *name == '-') && (*bound)->kind == PJ_KIND_NONE)
+        if (*bound && mark == '=' && (*bound)->kind == PJ_KIND_NONE)
             *bound = NULL;
         else if (*name == '-' ? *bound != NULL : !*bound && mark != '?' && mark != '=')
             return false;
@@ -150,6 +150,10 @@ pj_value *pj_call_method(pj_capture *c, pj_value *self, const char *name, pj_arg
     const char *own = pj_format(c->arena, "numpy.ndarray.%s", name);
     if (!find(own) && !has_word(shared_methods, name))
         return pj_decline(c, "the method `%s` of an array", name);
+    /* Where a method's signature is not that of the function. */
+    if (!find(own) && (pj_positional_count(&arguments) > 2 ||
+                       (self->kind == PJ_KIND_SCALAR && strcmp(name, "dot") == 0)))
+        return pj_decline(c, "the method `%s` with these arguments", name);
     return pj_call_named(c, find(own) ? own : pj_format(c->arena, "numpy.%s", name),
                          pj_with_first(c, self, arguments));
 }

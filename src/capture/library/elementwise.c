@@ -131,7 +131,7 @@ static pj_value *outer(pj_capture *c, const pj_function *f, pj_value **a)
 }
 
 const pj_function pj_elementwise_functions[] = {
-    {"numpy.where", "condition x y", where, 0},
+    {"numpy.where", "condition/ x/ y/", where, 0},
     {"numpy.clip", "a a_min? a_max? out= min? max?", clip, false},
     {"numpy.ndarray.clip", "a min? max? out=", clip, true},
     {"numpy.real", "val", attribute, 0},
@@ -142,12 +142,12 @@ const pj_function pj_elementwise_functions[] = {
     {"numpy.ndarray.conj", "a", conjugate, 0},
     {"numpy.ndarray.conjugate", "a", conjugate, 0},
     {"numpy.round", "a", round_to_whole, 0},
-    {"numpy.matmul", "x1 x2", matmul, false},
+    {"numpy.matmul", "x1/ x2/", matmul, false},
     {"numpy.dot", "a b", matmul, true},
     {"numpy.outer", "a b", outer, PJ_PRIM_MULTIPLY},
-    {"numpy.multiply.outer", "a b", outer, PJ_PRIM_MULTIPLY},
-    {"numpy.add.outer", "a b", outer, PJ_PRIM_ADD},
-    {"numpy.subtract.outer", "a b", outer, PJ_PRIM_SUBTRACT},
+    {"numpy.multiply.outer", "a/ b/", outer, PJ_PRIM_MULTIPLY},
+    {"numpy.add.outer", "a/ b/", outer, PJ_PRIM_ADD},
+    {"numpy.subtract.outer", "a/ b/", outer, PJ_PRIM_SUBTRACT},
     {0},
 };
 

@@ -13,7 +13,8 @@ typedef pj_value *pj_handler(pj_capture *c, const pj_function *function, pj_valu
 struct pj_function {
     const char *name;
     /* Separated by spaces. `a?` is optional and `a=` also counts None as not given; `-` holds the
-     * place of one that must not be given; `*a` collects the other positional ones in a tuple. */
+     * place of one that must not be given; `*a` collects the other positional ones in a tuple; `a/`
+     * cannot be given by keyword. */
     const char *parameters;
     pj_handler *handler;
     int variant;

@@ -107,10 +107,10 @@ static pj_value *trace(pj_capture *c, const pj_function *f, pj_value **a)
     return pj_numeric(c, pj_reduce(&c->build, PJ_PRIM_ADD, view, (pj_reduction){.axes = 1}));
 }
 
-#define WITH_DTYPE "a axis= dtype= -? keepdims?"
-#define WITHOUT_DTYPE "a axis= -? keepdims?"
-#define OF_UFUNC "array axis? dtype= -? keepdims?"
-#define OF_SPREAD "a axis= dtype= -? ddof? keepdims?"
+#define WITH_DTYPE "a axis= dtype= -= keepdims?"
+#define WITHOUT_DTYPE "a axis= -= keepdims?"
+#define OF_UFUNC "array axis? dtype= -= keepdims?"
+#define OF_SPREAD "a axis= dtype= -= ddof? keepdims?"
 
 const pj_function pj_reduction_functions[] = {
     {"numpy.sum", WITH_DTYPE, reduce, PJ_PRIM_ADD},
@@ -130,7 +130,7 @@ const pj_function pj_reduction_functions[] = {
     {"numpy.mean", WITH_DTYPE, mean, 0},
     {"numpy.var", OF_SPREAD, spread, false},
     {"numpy.std", OF_SPREAD, spread, true},
-    {"numpy.linalg.norm", "x -? axis= keepdims?", norm, 0},
+    {"numpy.linalg.norm", "x -= axis= keepdims?", norm, 0},
     {"numpy.trace", "a", trace, 0},
     {0},
 };

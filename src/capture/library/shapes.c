@@ -123,13 +123,14 @@ static pj_value *flip(pj_capture *c, const pj_function *f, pj_value **a)
 }
 
 const pj_function pj_shape_functions[] = {
-    {"numpy.reshape", "a sizes", reshape, false},
+    {"numpy.reshape", "a/ shape/", reshape, false},
     {"numpy.ndarray.reshape", "a *shape", reshape, true},
     {"numpy.ravel", "a", ravel, false},
     {"numpy.ndarray.flatten", "a", ravel, true},
     {"numpy.transpose", "a axes=", transpose, false},
     {"numpy.ndarray.transpose", "a *axes", transpose, true},
     {"numpy.swapaxes", "a axis1 axis2", move_axis, false},
+    {"numpy.ndarray.swapaxes", "a axis1/ axis2/", move_axis, false},
     {"numpy.moveaxis", "a source destination", move_axis, true},
     {"numpy.expand_dims", "a axis", expand_dims, 0},
     {"numpy.atleast_1d", "a", at_least, 1},
