@@ -67,6 +67,29 @@ HEADERS = """for i in range(n):; for i in range(len(V)):; for i in range(1, V.sh
     "\n", ";"
 ).split(";")
 
+# Every other program is numerical code of the usual kind, which seldom raises or leaves native
+# code, and so tries the optimiser: fusion, vector loops, recurrences and the reuse of memory. X is
+# an element or a row, and Y an expression of those.
+RULES["X"] = ["V[K]", "V[K]", "V[K - 1]", "V[K + 1]", "V[1]", "V[K, K]", "V[K - 1, K]", "V[:, K]"]
+RULES["Y"] = ["(Y <ring> Y)"] * 3 + ["X", "X", "N", "abs(Y)", "(Y if Y < Y else Y)"]
+RULES["Z"] = (
+    ["(Z <ring> Z)"] * 4
+    + """V; V; N; V[::-1]; V.T; V[0]; np.where(Z > Z, Z, Z)
+    (Z > N).sum(axis=-1, keepdims=True); (V.max(axis=0) + 0); V.copy()""".replace("\n", ";").split(
+        ";"
+    )
+)
+LEAVES |= {"X": RULES["X"], "Y": [*RULES["X"], "N"], "Z": ["V", "V", "V", "N"]}
+CHOICES["ring"] = ["+", "-", "*"]
+CHOICES["shift"] = ["1:-1", "2:", ":-2"]
+NUMERIC_STATEMENTS = """T = Z; T = Z; V[:] = Z; V <ring>= Z; V = Z; V, V = V, V; T = V[::-1]
+    V[<shift>] = V[<shift>] <ring> V[<shift>]; V[<shift>] += Z[<shift>]; X = Y; N = Y
+    V[..., <shift>] -= V[..., <shift>]""".replace("\n", ";").split(";")
+LOOP_STATEMENTS = ["X = Y", "X += Y", "X = Y", "x += Y", "s = Y", "X, X = X, Y", "V[:K] += Y"]
+NUMERIC_HEADERS = [f"for {i} in range(1, len(a) - 1):" for i in "iijj"]
+NUMERIC_HEADERS += ["for i in range(len(a) - 2, 0, -1):", "for j in range(1, K):", "if Y > Y:"]
+NUMERIC_HEADERS += ["for _ in range(n):"]
+
 
 def _values(rng: random.Random, dtype: str, count: int) -> np.ndarray:
     numbers = np.random.default_rng(rng.getrandbits(32))
@@ -98,10 +121,15 @@ class Program:
     def __init__(self, seed: int) -> None:
         self.seed = seed
         self.rng = rng = random.Random(seed)
-        common = rng.choice(DTYPES)
-        self.dtypes = [common if rng.random() < 0.6 else rng.choice(DTYPES) for _ in range(4)]
+        self.numeric = seed % 2 == 1
+        common = rng.choice(DTYPES[:12] if self.numeric else DTYPES)
+        uniformity = 0.95 if self.numeric else 0.6
+        self.dtypes = [
+            common if rng.random() < uniformity else rng.choice(DTYPES) for _ in range(4)
+        ]
         rank = rng.choice([1, 1, 2, 2, 3])
         self.ranks = [rank] + [rng.choice([rank, rank, rng.randint(0, rank)]) for _ in range(2)]
+        self.ranks = [min(rank, 2)] * 3 if self.numeric else self.ranks
         self.arrays, self.scalars = PARAMETERS[:3], PARAMETERS[3:5]
         self.counters: list[str] = []
         self.statements: list[str] = []
@@ -122,8 +150,8 @@ class Program:
         rng = random.Random(f"{self.seed} {call}")
         rank = self.ranks[0]
         lengths = [0, 1, 2, 3, 4, 5, 6, 9, 18, [131, 35, 17][rank - 1]] if call else [4, 6]
-        shape = [rng.choice(lengths)] * rank
-        if call and rng.random() < 0.4:
+        shape = [rng.choice(lengths[-3:] if self.numeric else lengths)] * rank
+        if call and not self.numeric and rng.random() < 0.4:
             shape[rng.randrange(rank)] = rng.choice(lengths)
         arrays: list[np.ndarray] = []
         for dtype, own in zip(self.dtypes, self.ranks, strict=False):
@@ -160,16 +188,20 @@ class Program:
             }
             return self.rng.choice(names.get(symbol) or CHOICES[symbol[1:-1]])
 
-        # Python's own integers would grow without bound in a loop of shifts or products.
-        text = re.sub(r"<[a-z]+>|(?<![.'\w])[ASEVWINKT]\b", replace, template.strip())
+        # Shifts of Python's own integers are kept short.
+        text = re.sub(r"<[a-z]+>|(?<![.'\w])[ASEVWINKTXYZ]\b", replace, template.strip())
         return text.replace("<<", "<< 7 &")
 
     def _statement(self, nesting: int) -> str:
-        if nesting == 2 or self.rng.random() < 0.75:
-            return self._expand(self.rng.choice(STATEMENTS), self.rng.randint(1, 3 - nesting))
-        header = self._expand(self.rng.choice(HEADERS), 1)
+        simple, headers = STATEMENTS, HEADERS
+        if self.numeric:
+            simple = NUMERIC_STATEMENTS + LOOP_STATEMENTS * 4 * len(self.counters)
+            headers = NUMERIC_HEADERS
+        if nesting == 2 or self.rng.random() < (0.55 if self.numeric else 0.75):
+            return self._expand(self.rng.choice(simple), self.rng.randint(1, 3 - nesting))
+        header = self._expand(self.rng.choice(headers), 1)
         outer = self.counters
-        self.counters = outer + re.findall(r"^for (\w)", header)
+        self.counters = outer + re.findall(r"^for ([ij])", header)
         blocks = [header, self._block(nesting + 1)]
         if header.startswith("if") and self.rng.random() < 0.5:
             blocks += ["else:", self._block(nesting + 1)]
@@ -186,7 +218,8 @@ class Program:
         """Add a statement that works, or now and then one that raises."""
         for _ in range(20):
             statements = [*self.statements, self._statement(0)]
-            if re.search(r"^ +[xsijt]\d* (\*?=.*\*|\*=|<<)|<< 7 &=", statements[-1], re.MULTILINE):
+            # Python's own integers could grow without bound in a loop of products.
+            if re.search(r"^ +[xsijt]\d* (=.*\*|\*=|<<)|<< 7 &=", statements[-1], re.MULTILINE):
                 continue
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
@@ -198,7 +231,7 @@ class Program:
                         return
                     continue
             self.statements = statements
-            names = [name for name in found if name not in ("n", "i", "j")]
+            names = [name for name in found if name not in ("n", "i", "j", "_")]
             arrays = [name for name in names if isinstance(found[name], np.ndarray)]
             self.arrays = arrays or self.arrays
             self.scalars = [name for name in names if name not in arrays] or self.scalars
