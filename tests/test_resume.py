@@ -13,14 +13,12 @@ import types
 import weakref
 from pathlib import Path
 
-import numpy as np
 import pytest
 from resume_programs import CALLS, outcome
 
+import numpy as np
 from pijit._bytecode import instructions, variables
 from pijit._resume import CALLER, FINISH, REPLAY, STEP, THROW
-
-pytestmark = pytest.mark.portable
 
 ROOT = Path(__file__).parent.parent
 NULL = ...

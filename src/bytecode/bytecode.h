@@ -12,66 +12,66 @@
 #include "src/support/error.h"
 
 /* id, stack effect (top of stack last), with `arg` and `name` from the instruction */
-#define PJ_OPCODES(X)                                                                            \
-    X(NOP)                                                                                       \
-    X(CONST)         /* -- co_consts[arg] */                                                     \
-    X(INT)           /* -- arg */                                                                \
-    X(NAMED)         /* -- the object called name, such as "builtins.AssertionError" */          \
-    X(PUSH_NULL)     /* -- NULL */                                                               \
-    X(LOAD)          /* -- variable arg, which must be bound; for a cell, the cell itself */     \
-    X(TAKE)          /* -- variable arg or NULL, leaving it unbound */                           \
-    X(STORE)         /* value or NULL -- */                                                      \
-    X(DELETE)        /* variable arg, which must be bound */                                     \
-    X(MAKE_CELL)     /* wraps variable arg */                                                    \
-    X(FREE_VARS)     /* copies the closure into the last variables */                            \
-    X(LOAD_CELL)     /* -- contents of variable arg */                                           \
-    X(STORE_CELL)    /* value -- */                                                              \
-    X(GLOBAL)        /* -- global or builtin name */                                             \
-    X(STORE_GLOBAL)  /* value -- */                                                              \
-    X(ATTR)          /* object -- object.name */                                                 \
-    X(STORE_ATTR)    /* value object -- */                                                       \
-    X(SUPER_ATTR)    /* super class self -- super(class, self).name */                           \
-    X(ITEM)          /* object key -- object[key] */                                             \
-    X(STORE_ITEM)    /* value object key -- */                                                   \
-    X(SLICE)         /* arg (2 or 3) bounds -- slice */                                          \
-    X(UNARY)         /* a -- pj_operator arg */                                                  \
-    X(BINARY)        /* a b -- pj_operator arg, comparisons included */                          \
-    X(INPLACE)       /* a b -- the augmented form of pj_operator arg */                          \
-    X(IS)            /* a b -- a is b; negated if arg */                                         \
-    X(IN)            /* a b -- a in b; negated if arg */                                         \
-    X(NOT)           /* a -- not a */                                                            \
-    X(TO_BOOL)       /* a -- bool(a) */                                                          \
-    X(TUPLE)         /* arg items -- tuple */                                                    \
-    X(LIST)          /* arg items -- list */                                                     \
-    X(DICT)          /* arg pairs of key, value -- dict */                                       \
-    X(KEYED_DICT)    /* arg values, tuple of keys -- dict */                                     \
-    X(APPEND)        /* item -- ; to the list that is then arg deep (1 is the top) */            \
-    X(EXTEND)        /* iterable -- ; likewise */                                                \
-    X(DICT_ADD)      /* key value -- ; likewise */                                               \
-    X(DICT_UPDATE)   /* mapping -- ; likewise */                                                 \
-    X(DICT_MERGE)    /* mapping -- ; likewise, and a repeated key raises */                      \
-    X(LIST_TO_TUPLE) /* list -- tuple */                                                         \
-    X(UNPACK)        /* iterable -- arg items, the first on top */                               \
-    X(UNPACK_STAR)   /* the same with (arg & 255) items, a list, then (arg >> 8) items */        \
-    X(POP)                                                                                       \
-    X(COPY)          /* pushes the item arg deep */                                              \
-    X(SWAP)          /* the top with the item arg deep */                                        \
-    X(JUMP)          /* to target */                                                             \
-    X(BRANCH)        /* a -- ; to target if bool(a) == arg */                                    \
-    X(BRANCH_NONE)   /* a -- ; to target if (a is None) == arg */                                \
-    X(BRANCH_OR_POP) /* a -- a to target if bool(a) == arg, else a -- */                         \
-    X(ITER)          /* a -- iter(a) */                                                          \
-    X(NEXT)          /* iterator -- iterator item, or at its end iterator -- to target */        \
-    X(CALL)          /* f g, arg arguments -- result. One of f and g is the callable and the     \
-                        other NULL, or f is the callable and g its first argument. */            \
-    X(CALL_KW)       /* the same, with a tuple of keyword names on top */                        \
-    X(CALL_EX)       /* f g args, and if arg a dict or NULL -- result */                         \
-    X(FUNCTION)      /* one item for each of the PJ_FUNCTION_* bits in arg, code -- function */  \
-    X(FUNCTION_ATTR) /* item function -- function; arg is one such bit */                        \
-    X(SPECIAL)       /* object -- the special method name, bound */                              \
-    X(RETURN)        /* value -- */                                                              \
-    X(GENERATOR)     /* creates the generator; -- None when it is first resumed */               \
-    X(YIELD)         /* value -- None */                                                         \
+#define PJ_OPCODES(X)                                                                           \
+    X(NOP)                                                                                      \
+    X(CONST)         /* -- co_consts[arg] */                                                    \
+    X(INT)           /* -- arg */                                                               \
+    X(NAMED)         /* -- the object called name, such as "builtins.AssertionError" */         \
+    X(PUSH_NULL)     /* -- NULL */                                                              \
+    X(LOAD)          /* -- variable arg, which must be bound; for a cell, the cell itself */    \
+    X(TAKE)          /* -- variable arg or NULL, leaving it unbound */                          \
+    X(STORE)         /* value or NULL -- */                                                     \
+    X(DELETE)        /* variable arg, which must be bound */                                    \
+    X(MAKE_CELL)     /* wraps variable arg */                                                   \
+    X(FREE_VARS)     /* copies the closure into the last variables */                           \
+    X(LOAD_CELL)     /* -- contents of variable arg */                                          \
+    X(STORE_CELL)    /* value -- */                                                             \
+    X(GLOBAL)        /* -- global or builtin name */                                            \
+    X(STORE_GLOBAL)  /* value -- */                                                             \
+    X(ATTR)          /* object -- object.name */                                                \
+    X(STORE_ATTR)    /* value object -- */                                                      \
+    X(SUPER_ATTR)    /* super class self -- super(class, self).name */                          \
+    X(ITEM)          /* object key -- object[key] */                                            \
+    X(STORE_ITEM)    /* value object key -- */                                                  \
+    X(SLICE)         /* arg (2 or 3) bounds -- slice */                                         \
+    X(UNARY)         /* a -- pj_operator arg */                                                 \
+    X(BINARY)        /* a b -- pj_operator arg, comparisons included */                         \
+    X(INPLACE)       /* a b -- the augmented form of pj_operator arg */                         \
+    X(IS)            /* a b -- a is b; negated if arg */                                        \
+    X(IN)            /* a b -- a in b; negated if arg */                                        \
+    X(NOT)           /* a -- not a */                                                           \
+    X(TO_BOOL)       /* a -- bool(a) */                                                         \
+    X(TUPLE)         /* arg items -- tuple */                                                   \
+    X(LIST)          /* arg items -- list */                                                    \
+    X(DICT)          /* arg pairs of key, value -- dict */                                      \
+    X(KEYED_DICT)    /* arg values, tuple of keys -- dict */                                    \
+    X(APPEND)        /* item -- ; to the list that is then arg deep (1 is the top) */           \
+    X(EXTEND)        /* iterable -- ; likewise */                                               \
+    X(DICT_ADD)      /* key value -- ; likewise */                                              \
+    X(DICT_UPDATE)   /* mapping -- ; likewise */                                                \
+    X(DICT_MERGE)    /* mapping -- ; likewise, and a repeated key raises */                     \
+    X(LIST_TO_TUPLE) /* list -- tuple */                                                        \
+    X(UNPACK)        /* iterable -- arg items, the first on top */                              \
+    X(UNPACK_STAR)   /* the same with (arg & 255) items, a list, then (arg >> 8) items */       \
+    X(POP)                                                                                      \
+    X(COPY)          /* pushes the item arg deep */                                             \
+    X(SWAP)          /* the top with the item arg deep */                                       \
+    X(JUMP)          /* to target */                                                            \
+    X(BRANCH)        /* a -- ; to target if bool(a) == arg */                                   \
+    X(BRANCH_NONE)   /* a -- ; to target if (a is None) == arg */                               \
+    X(BRANCH_OR_POP) /* a -- a to target if bool(a) == arg, else a -- */                        \
+    X(ITER)          /* a -- iter(a) */                                                         \
+    X(NEXT)          /* iterator -- iterator item, or at its end iterator -- to target */       \
+    X(CALL)          /* f g, arg arguments -- result. One of f and g is the callable and the    \
+                        other NULL, or f is the callable and g its first argument. */           \
+    X(CALL_KW)       /* the same, with a tuple of keyword names on top */                       \
+    X(CALL_EX)       /* f g args, and if arg a dict or NULL -- result */                        \
+    X(FUNCTION)      /* one item for each of the PJ_FUNCTION_* bits in arg, code -- function */ \
+    X(FUNCTION_ATTR) /* item function -- function; arg is one such bit */                       \
+    X(SPECIAL)       /* object -- the special method name, bound */                             \
+    X(RETURN)        /* value -- */                                                             \
+    X(GENERATOR)     /* creates the generator; -- None when it is first resumed */              \
+    X(YIELD)         /* value -- None */                                                        \
     X(OPAQUE)        /* only CPython can run it; name is its opname, arg its stack effect */
 
 #define PJ_AS_OPCODE(id) PJ_BC_##id,
@@ -138,8 +138,8 @@ typedef struct {
     const char *name;
     int positional_count, positional_only_count, keyword_only_count;
     bool has_varargs, has_varkeywords;
-    bool is_generator; /* a plain one */
-    bool is_async;     /* a coroutine or an asynchronous generator */
+    bool is_generator;   /* a plain one */
+    bool is_async;       /* a coroutine or an asynchronous generator */
     bool inspects_frame; /* names locals, eval or the like, so all variables count as live */
     int variable_count, free_count;
     const char **variables;
