@@ -54,22 +54,61 @@ def backwards(x, out):
         out[i // 3] = x[i]
 
 
+def counted_while(x, out):
+    i = 1
+    while i < len(x):
+        out[i] = x[i] - x[i - 1]
+        i += 1
+    return i
+
+
+def at_least_once(x, out):
+    i = 3
+    while True:
+        i += 1
+        if not i < len(x):
+            return i
+
+
+def zipped(x, out):
+    for i, (p, q) in enumerate(zip(x, out[2:])):  # noqa: B905
+        out[i] = p - q
+
+
+def extrema(x, out):
+    low, high, mixed = 1000, -1000, 5
+    for i in range(len(x)):
+        low, high = min(low, int(x[i])), max(high, int(x[i]))
+        mixed ^= int(x[i]) + i
+    return low, high, mixed
+
+
+def window(x, out):
+    for i in range(len(x) - 2):
+        total = x[i]
+        for k in range(3):
+            total += x[i + k] * k
+        out[i] = total
+
+
 def periodic(x, out):
     for i in range(len(x)):
         out[i] = x[i - 1] - x[i]
 
 
+LOOPS = [scale, branches, totals, recurrence, reads_back, backwards, periodic]
+LOOPS += [counted_while, at_least_once, zipped, extrema, window]
+
+
 @pytest.mark.parametrize("dtype", [np.float64, np.float32, np.int64, np.int16])
-@pytest.mark.parametrize(
-    "f", [scale, branches, totals, recurrence, reads_back, backwards, periodic]
-)
+@pytest.mark.parametrize("f", LOOPS)
 def test_every_length(f, dtype):
     for length in LENGTHS[:-1] if dtype is not np.float64 else LENGTHS:
         assert_same(f, numbers(length, dtype), numbers(length, dtype, 1), breaks=f is periodic)
 
 
 @pytest.mark.parametrize("shift", [-9, -8, -1, 0, 1, 7, 8, 9])
-@pytest.mark.parametrize("f", [scale, branches, reads_back])
+@pytest.mark.parametrize("f", [scale, branches, reads_back, counted_while, window])
 def test_overlapping_arguments(f, shift):
     memory = numbers(120)
     assert_same(f, memory[10:110], memory[10 + shift : 110 + shift])
@@ -123,6 +162,17 @@ def test_sums_overflow_as_python_and_numpy_do(start, term):
     x = np.where(np.arange(100) < 50, term, -term)
     assert_same(python_sum, x, start, breaks=True)
     assert_same(numpy_sum, x, np.int64(start))
+
+
+def test_vectors_survive_a_warning_between_them():
+    def double(x):
+        for row in x:
+            for i in range(len(row) - 4):
+                row[i] += row[i]
+
+    x = numbers((4, 48), np.float32)
+    x[1, 5] = np.finfo(np.float32).max
+    assert_same(double, x)
 
 
 def test_a_result_does_not_depend_on_its_round():

@@ -3,7 +3,7 @@
 
 #include "src/capture/objects.h"
 
-enum { FEW = 8, MAX_ITEMS = 1024 };
+enum { FEW = 8, MAX_ITEMS = 1024, TINY_RANGE = 4, TINY_BODY = 48 };
 
 static pj_cursor tag_of(const pj_value *cursor)
 {
@@ -331,10 +331,27 @@ bool pj_is_short(pj_capture *c, pj_value *cursor)
     return items_left(c, cursor, &fixed) <= 2 * (int64_t)FEW && fixed;
 }
 
+/* Whether the loop being entered is short, and calls nothing except to iterate over it. */
+static bool has_tiny_body(const pj_frame *frame)
+{
+    const pj_instr *header = pj_instr_of(frame);
+    pj_each (instr, frame->code->instrs)
+        if (instr->depth >= 0 && instr->order > header->order && instr->order <= header->loop_end &&
+            (instr->op == PJ_BC_CALL || instr->op == PJ_BC_CALL_KW || instr->op == PJ_BC_CALL_EX) &&
+            instr[1].op != PJ_BC_ITER)
+            return false;
+    return header->loop_end - header->order <= TINY_BODY;
+}
+
 bool pj_should_unroll(pj_capture *c, pj_value *cursor)
 {
-    if (!pj_can_unroll(c, cursor) || tag_of(cursor) == PJ_CURSOR_RANGE)
+    if (!pj_can_unroll(c, cursor))
         return false;
+    if (tag_of(cursor) == PJ_CURSOR_RANGE) { /* The loop around it may then be vectorised. */
+        bool fixed = false;
+        return c->loop && items_left(c, cursor, &fixed) <= TINY_RANGE && fixed &&
+               has_tiny_body(c->state.frame);
+    }
     if (tag_of(cursor) == PJ_CURSOR_DICT)
         return true;
     if (tag_of(cursor) == PJ_CURSOR_FORWARD || tag_of(cursor) == PJ_CURSOR_BACKWARD) {

@@ -5,6 +5,7 @@
 
 #include "src/codegen/arithmetic.h"
 #include "src/codegen/kernel/kernel.h"
+#include "src/codegen/rotate.h"
 #include "src/codegen/state.h"
 #include "src/codegen/target.h"
 
@@ -138,12 +139,6 @@ static void emit_jump(pj_fragment_state *f, const pj_block *block)
         pj_align_loop(&f->e, jump);
 }
 
-/* A way out that is not the function's own end is one that capture did not expect to be taken. */
-static bool is_unexpected(const pj_block *block)
-{
-    return block->ending == PJ_LEAVE && block->exit->kind != PJ_EXIT_RETURN;
-}
-
 static void emit_branch(pj_fragment_state *f, const pj_block *block)
 {
     LLVMValueRef condition = pj_fragment_scalar(f, block->condition).real;
@@ -151,9 +146,9 @@ static void emit_branch(pj_fragment_state *f, const pj_block *block)
     if (f->strips[block->id].stop)
         pj_emit_strip_test(f, block);
     else if (block->loop && block->loop->header != block &&
-             is_unexpected(block->targets[0]) != is_unexpected(block->targets[1]))
+             pj_is_unexpected(block->targets[0]) != pj_is_unexpected(block->targets[1]))
         pj_emit_biased_branch(&f->e, condition, yes, no,
-                              is_unexpected(block->targets[0]) ? no : yes);
+                              pj_is_unexpected(block->targets[0]) ? no : yes);
     else
         LLVMBuildCondBr(f->e.builder, condition, yes, no);
 }
@@ -259,6 +254,7 @@ static void emit_fragment(const pj_emitter *e, pj_image *image)
 {
     pj_graph *graph = e->graph;
     pj_arena *arena = graph->arena;
+    pj_count_loops(graph);
     pj_schedule schedule = pj_schedule_graph(graph);
     pj_fragment_state f = {.e = *e,
                            .graph = graph,

@@ -10,7 +10,8 @@ pj_function pj_emit_cold_function(pj_fragment_state *f, const char *name, LLVMTy
     pj_function function = pj_emit_function(&f->e, name, type);
     pj_emitter *e = &function.emitter;
     e->run = LLVMGetParam(e->function, 0);
-    LLVMSetFunctionCallConv(e->function, LLVMPreserveAllCallConv);
+    /* Not preserve_all: LLVM clears the upper halves of vector registers after restoring them. */
+    LLVMSetFunctionCallConv(e->function, LLVMPreserveMostCallConv);
     pj_add_attribute(e, e->function, LLVMAttributeFunctionIndex, "noinline");
     return function;
 }

@@ -35,6 +35,11 @@ bool pj_is_innermost(const pj_graph *graph, const pj_loop *loop)
     return true;
 }
 
+bool pj_is_unexpected(const pj_block *block)
+{
+    return block->ending == PJ_LEAVE && block->exit->kind != PJ_EXIT_RETURN;
+}
+
 bool pj_breaks_out(const pj_block *block)
 {
     for (int i = 0; i < pj_target_count(block); i++)

@@ -20,6 +20,8 @@ const pj_block *pj_common_dominator(const pj_schedule *schedule, const pj_block 
                                     const pj_block *b);
 bool pj_loop_holds(const pj_loop *loop, const pj_block *block);
 bool pj_is_innermost(const pj_graph *graph, const pj_loop *loop);
+/* A way out that is not the function's own end is one that capture did not expect to be taken. */
+bool pj_is_unexpected(const pj_block *block);
 /* Whether a block in a loop can go straight to one outside it. */
 bool pj_breaks_out(const pj_block *block);
 int pj_param_position(const pj_node *param);

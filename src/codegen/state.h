@@ -100,7 +100,7 @@ void pj_emit_landings(pj_fragment_state *f);
 void pj_emit_scalar_with_site(pj_fragment_state *f, const pj_node *node);
 /* Reports the events of untested operations, unless leaving by `exit` would run them again. */
 void pj_settle_events(pj_fragment_state *f, const pj_exit *exit);
-/* Starts a function for cold paths, across which its callers keep their registers. */
+/* Starts a function for cold paths, across which its callers keep their integer registers. */
 pj_function pj_emit_cold_function(pj_fragment_state *f, const char *name, LLVMTypeRef type);
 
 /* loops.c */

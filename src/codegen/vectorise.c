@@ -85,6 +85,18 @@ static pj_lanes lanes_of(vectoriser *v, const pj_node *node)
     return value.lanes;
 }
 
+static const char *const folds[PJ_PRIM_COUNT] = {[PJ_PRIM_ADD] = "llvm.vector.reduce.add",
+                                                 [PJ_PRIM_XOR] = "llvm.vector.reduce.xor",
+                                                 [PJ_PRIM_MAXIMUM] = "llvm.vector.reduce.smax",
+                                                 [PJ_PRIM_MINIMUM] = "llvm.vector.reduce.smin"};
+
+/* How each round goes into a total. */
+static pj_prim fold_of(const vectoriser *v, const pj_node *param)
+{
+    const pj_node *next = v->affine->latches.items[0]->arguments.items[pj_param_position(param)];
+    return next->op == PJ_OP_MAP && folds[next->prim] ? next->prim : PJ_PRIM_ADD;
+}
+
 static vector start_total(vectoriser *v, const pj_node *param)
 {
     pj_emitter *e = v->e;
@@ -97,8 +109,12 @@ static vector start_total(vectoriser *v, const pj_node *param)
     LLVMBasicBlockRef current = LLVMGetInsertBlock(e->builder);
     LLVMPositionBuilderAtEnd(e->builder, v->affine->prologue);
     LLVMValueRef large = exceeds(e, pj_read_param(v->f, param).parts[PJ_REAL], TOTAL_BITS);
-    assume(v, LLVMBuildNot(e->builder, large, ""));
-    LLVMBuildStore(e->builder, LLVMConstNull(type), sum);
+    pj_prim fold = fold_of(v, param);
+    if (fold == PJ_PRIM_ADD)
+        assume(v, LLVMBuildNot(e->builder, large, ""));
+    int64_t neutral = fold == PJ_PRIM_MAXIMUM ? INT64_MIN : 0;
+    LLVMBuildStore(e->builder, pj_int_constant(type, fold == PJ_PRIM_MINIMUM ? INT64_MAX : neutral),
+                   sum);
     LLVMPositionBuilderAtEnd(e->builder, current);
     return (vector){{PJ_I64, v->width, LLVMBuildLoad2(e->builder, type, sum, ""), NULL}, param};
 }
@@ -125,7 +141,12 @@ static vector map_total(vectoriser *v, const pj_node *node, const vector *args)
     bool subtracts = node->prim == PJ_PRIM_SUBTRACT || node->prim == PJ_PRIM_SUBTRACT_WRAPS;
     int side = args[0].total ? 0 : 1;
     const pj_node *total = args[side].total;
-    if (!(adds || (subtracts && side == 0)) || args[1 - side].total ||
+    if (!total)
+        return refuse(v, node);
+    pj_prim fold = fold_of(v, total);
+    bool goes_in = fold == PJ_PRIM_ADD ? adds || (subtracts && side == 0)
+                                       : node->prim == fold && total->dtype == PJ_I64;
+    if (!goes_in || args[1 - side].total ||
         (pj_is_float(total->dtype) && node->args[side] != total))
         return refuse(v, node);
     pj_lanes pair[] = {args[0].lanes, args[1].lanes};
@@ -255,16 +276,18 @@ static void require_independence(vectoriser *v)
     }
 }
 
-static void give_up_unless(vectoriser *v, const pj_node *condition, bool value)
+/* Returns whether the prologue tells, for the whole strip. */
+static bool give_up_unless(vectoriser *v, const pj_node *condition, bool value)
 {
     LLVMValueRef holds =
         v->mask != v->present ? NULL : pj_holds_throughout(v->affine, condition, value);
     if (holds) {
         assume(v, holds);
-        return;
+        return true;
     }
     LLVMValueRef lanes = lanes_of(v, condition).real;
     give_up_if(v, masked(v, value ? LLVMBuildNot(v->e->builder, lanes, "") : lanes));
+    return false;
 }
 
 static void emit_with_site(vectoriser *v, const pj_node *node)
@@ -325,11 +348,11 @@ static void emit_branch(vectoriser *v, const pj_block *block)
 {
     for (int side = 0; side < 2; side++) {
         const pj_block *target = block->targets[side];
-        if (target->ending == PJ_LEAVE && target->exit->kind != PJ_EXIT_RETURN) {
-            give_up_unless(v, block->condition, side);
+        if (target->loop != block->loop) {
+            /* A break that depends on data may come so early that a group is wasted. */
+            v->failed |= !give_up_unless(v, block->condition, side) && !pj_is_unexpected(target);
             continue;
         }
-        v->failed |= target->loop != block->loop;
         LLVMValueRef lanes = lanes_of(v, block->condition).real;
         reach(v, target, masked(v, side ? LLVMBuildNot(v->e->builder, lanes, "") : lanes));
     }
@@ -406,11 +429,12 @@ static void finish_sums(vectoriser *v)
             continue;
         LLVMValueRef lanes =
             LLVMBuildLoad2(e->builder, LLVMGetAllocatedType(v->sums[i]), v->sums[i], "");
-        pj_value total = pj_read_param(v->f, params->items[i]);
-        total.parts[PJ_REAL] =
-            LLVMBuildAdd(e->builder, total.parts[PJ_REAL],
-                         pj_emit_intrinsic(e, "llvm.vector.reduce.add", 1, &lanes), "");
-        pj_write_param(v->f, params->items[i], total);
+        const pj_node *param = params->items[i];
+        pj_lanes pair[] = {
+            pj_lanes_of(param, pj_read_param(v->f, param)),
+            {PJ_I64, 1, pj_emit_intrinsic(e, folds[fold_of(v, param)], 1, &lanes), NULL}};
+        pj_write_param(v->f, param,
+                       (pj_value){.parts = {pj_emit_integer(e, fold_of(v, param), pair)}});
     }
 }
 
@@ -446,7 +470,6 @@ static void emit_body(vectoriser *v, LLVMValueRef stop)
     pj_each (block, v->f->graph->blocks)
         if (!v->failed && (*block)->loop == loop)
             emit_block(v, *block);
-    v->failed |= v->affine->latches.count == 0;
     if (!v->failed)
         commit(v);
 }
@@ -511,6 +534,8 @@ bool pj_vectorise(pj_fragment_state *f, const pj_loop *loop, LLVMValueRef stop, 
 {
     int width = choose_width(f, loop);
     bool masks = f->e.target->masked_memory;
+    if (pj_is_unexpected(loop->header->targets[1])) /* The last round ends in a break. */
+        stop = LLVMBuildSub(f->e.builder, stop, pj_i64(&f->e, loop->step), "");
     if (weight <= LONG_BODY &&
         !emit_loop(f, loop, stop, width * (weight <= SHORT_BODY ? 4 : 2), false))
         return false;

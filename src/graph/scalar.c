@@ -214,8 +214,19 @@ static pj_node *simplify(pj_graph *graph, pj_prim prim, pj_dtype dtype, int coun
         return a->bits[0] ? args[1] : args[2];
     if (prim == PJ_PRIM_INVERT && is_pure(a, PJ_PRIM_INVERT))
         return a->args[0];
+    if (prim == PJ_PRIM_SELECT && pj_is_integer(dtype) &&
+        (is_pure(a, PJ_PRIM_GREATER) || is_pure(a, PJ_PRIM_LESS)) && a->args[0] == args[1] &&
+        a->args[1] == args[2])
+        return pj_binary(graph, a->prim == PJ_PRIM_LESS ? PJ_PRIM_MINIMUM : PJ_PRIM_MAXIMUM,
+                         args[1], args[2]);
     if (count != 2)
         return NULL;
+    /* So that a loop over zip() has one limit. */
+    if (prim == PJ_PRIM_AND && is_pure(a, PJ_PRIM_LESS) && is_pure(args[1], PJ_PRIM_LESS) &&
+        a->args[0] == args[1]->args[0] && a->args[1]->dtype == PJ_I64 &&
+        args[1]->args[1]->dtype == PJ_I64)
+        return pj_binary(graph, PJ_PRIM_LESS, a->args[0],
+                         pj_binary(graph, PJ_PRIM_MINIMUM, a->args[1], args[1]->args[1]));
     if (dtype == PJ_BOOL && (prim == PJ_PRIM_AND || prim == PJ_PRIM_OR))
         for (int i = 0; i < 2; i++)
             if (pj_is_const(args[i]))
