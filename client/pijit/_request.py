@@ -79,6 +79,7 @@ class Request:
         self._owners: dict[int, tuple[int, int]] = {}  # Depth, and names looked up so far.
         self._code_budget = 0
         root = self._index(function)
+        self._objects[0] = {"kind": "function"}  # Even if it is one that NumPy names.
         self._head = {
             "client": CLIENT,
             "key": _native.digest(function.__code__),

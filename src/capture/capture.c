@@ -118,6 +118,7 @@ static entry_traces start_guards(pj_arena *arena, const pj_request *request, pj_
     pj_program *entry = pj_program_new(&guards->blob);
     entry_traces roots = {pj_trace_root(guards, entry, PJ_I_FUNCTION, 0, request->function),
                           pj_new_array(arena, pj_trace *, request->slots.count)};
+    roots.function->guarded = PJ_GUARD_TYPE; /* only a function has a frame */
     for (int i = 0; i < request->slots.count; i++)
         roots.slots[i] = pj_trace_root(guards, entry, PJ_I_SLOT, i, request->slots.items[i]);
     return roots;
