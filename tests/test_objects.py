@@ -225,3 +225,26 @@ def test_classes_change_between_calls():
         setattr(owner, name, value)
         assert jitted(thing) == f(thing)
     assert pijit.stats(jitted)["native_calls"] >= 5
+
+
+def test_sum_of_ints_from_a_float_start():
+    def f(start):
+        return sum([1, 1], start), sum((i for i in (1, 1)), start), start * 2
+
+    assert_same(f, 1e16, breaks=True)
+
+
+def test_objects_that_hold_themselves():
+    def f():
+        items = []
+        pair = (items, 1)
+        items.append(pair)
+
+        def itself():
+            return itself
+
+        return pair, itself
+
+    pair, itself = pijit.jit(f)()
+    assert pair[0][0] is pair
+    assert itself() is itself

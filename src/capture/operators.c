@@ -162,9 +162,11 @@ pj_value *pj_binary_operator(pj_capture *c, pj_operator op, pj_value *a, pj_valu
 pj_value *pj_add_to_sum(pj_capture *c, pj_value *total, pj_value *item)
 {
     const int compensates = 12;
-    pj_kind kind = pj_look(c, item)->kind;
-    if ((kind == PJ_KIND_FLOAT || kind == PJ_KIND_COMPLEX) &&
-        c->request->python_minor >= compensates)
+    item = pj_look(c, item);
+    total = pj_look(c, total);
+    if (c->request->python_minor >= compensates && total && pj_is_number(item) &&
+        (pj_is_inexact(item->node->dtype) ||
+         (pj_is_number(total) && pj_is_inexact(total->node->dtype))))
         return pj_decline(c, "Python's compensated sum");
     return pj_binary_operator(c, PJ_OPERATOR_ADD, total, item, false);
 }

@@ -102,10 +102,6 @@ static pj_ref box_function(pj_recipe *recipe, pj_value *function)
     for (int i = 0; i < PJ_FN_ITEMS; i++)
         parts[i] = i == PJ_FN_MAKER ? pj_box_globals(recipe, function)
                                     : pj_box(recipe, function->items[i]);
-    /* Its closure may have held it. */
-    const struct pj_boxed *known = recall(recipe, function);
-    if (known)
-        return known->ref;
     pj_ref ref = pj_define_with(blob_of(recipe), recipe->program, PJ_I_NEW_FUNCTION,
                                 PJ_FN_ANNOTATIONS, parts);
     pj_kind annotations = function->items[PJ_FN_ANNOTATIONS]->kind;
@@ -245,7 +241,12 @@ pj_ref pj_box(pj_recipe *recipe, pj_value *value)
         return box_array(recipe, value->node);
     default: {
         const struct pj_boxed *known = recall(recipe, value);
-        return known ? known->ref : remember(recipe, value, box_new(recipe, value));
+        if (known)
+            return known->ref;
+        pj_ref ref = box_new(recipe, value);
+        /* One of its own parts may have held it, and made it first. */
+        known = recall(recipe, value);
+        return known ? known->ref : remember(recipe, value, ref);
     }
     }
 }
