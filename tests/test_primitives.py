@@ -100,13 +100,9 @@ def is_identical(want: Any, got: Any) -> bool:
     return bool(got.dtype == want.dtype and got.tobytes() == want.tobytes())
 
 
-def is_quirk(text: str, a: Any, b: Any) -> bool:
-    """Where NumPy's scalars warn of more than its arrays or IEEE 754 do."""
-    if not isinstance(a, np.floating):
-        return False
-    if a.dtype == np.float16:
-        return text in ("a // b", "a % b")
-    return bool(text == "np.power(a, b)" and np.isinf(b))
+def is_quirk(text: str, a: Any) -> bool:
+    """Where NumPy's scalars also warn about the half of divmod that they drop."""
+    return isinstance(a, np.float16) and text in ("a // b", "a % b")
 
 
 def compare(expressions: Sequence[str], operands: Sequence[tuple[Any, Any]]) -> None:
@@ -120,7 +116,7 @@ def compare(expressions: Sequence[str], operands: Sequence[tuple[Any, Any]]) -> 
                 b = b & 127  # A negative exponent is an error.
             (want, warned), (got, warns) = (observe(f, log, which, a, b) for f in (plain, jitted))
             try:
-                assert warns == warned or is_quirk(text, a, b)
+                assert warns == warned or is_quirk(text, a)
                 if not is_identical(want, got):
                     assert_agrees(text, a.dtype.kind == "c", want, got)
             except AssertionError:

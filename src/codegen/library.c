@@ -63,7 +63,9 @@ pj_lanes pj_emit_apply_lanes(pj_emitter *e, const pj_node *node, const pj_lanes 
         /* The padding keeps NumPy from taking adjacent buffers for overlapping ones. */
         pointers[i] =
             pj_emit_alloca(e, LLVMArrayType2(pj_int_type(e, 64), (uint64_t)(size * width / 8 + 2)));
-        strides[i] = pj_i64(e, size);
+        /* As NumPy passes a scalar, which some of its loops treat specially. */
+        strides[i] =
+            pj_i64(e, i < count && node->args[i]->sort == PJ_SCALAR && width == 1 ? 0 : size);
         if (i < count)
             pj_emit_store(e, args[i], pointers[i], NULL);
     }

@@ -273,6 +273,10 @@ static pj_node *apply(pj_builder *b, const char *name, int count, const pj_opera
     const char *label = short_name(name);
     if (prim == PJ_PRIM_POWER && is_square_root(b, args, is_operator))
         return pj_map(b, PJ_PRIM_SQRT, label, loop[0], 1, args);
+    /* NumPy's loop has shortcuts for some scalar exponents, which differ from pow at infinity. */
+    if (prim == PJ_PRIM_POWER && on_scalars && !is_operator && pj_is_float(loop[0]) &&
+        !pj_is_const(args[1]))
+        prim = PJ_PRIM_UFUNC;
     if (is_operator && on_scalars && (operands[0].weak || operands[0].node->dtype != PJ_BOOL)) {
         label = pj_format(b->graph->arena, "scalar %s", label);
         bool keeps_a_type = loop[0] == operands[0].node->dtype || operands[0].weak ||
