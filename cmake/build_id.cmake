@@ -14,7 +14,7 @@ if(CMAKE_SCRIPT_MODE_FILE)
 endif()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
-    protocol/*.[ch] src/*.[ch] src/*.ll src/*.inc daemon/*.[ch] client/*.[ch] client/*.py)
+    protocol/*.[ch] src/*.[ch] src/*.py daemon/*.[ch] client/*.[ch] client/*.py)
 set(header ${PROJECT_BINARY_DIR}/generated/protocol/build_id.h)
 add_custom_command(OUTPUT ${header}
     COMMAND ${CMAKE_COMMAND} "-DSOURCES=${sources}" -DHEADER=${header} -P ${CMAKE_CURRENT_LIST_FILE}

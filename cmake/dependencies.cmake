@@ -25,7 +25,6 @@ endfunction()
 
 pj_find_library(cjson cJSON.h cjson libcjson-dev)
 pj_find_library(microhttpd microhttpd.h microhttpd libmicrohttpd-dev)
-pj_find_library(sleef sleef.h sleef libsleef-dev)
 pj_find_library(sodium sodium.h sodium libsodium-dev)
 pj_find_library(sqlite sqlite3.h sqlite3 libsqlite3-dev)
 pj_find_library(uv uv.h uv libuv1-dev)

@@ -5,7 +5,7 @@ set -eu
 cd "$(dirname "$0")/.."
 
 packages="binutils check cmake gcc libc6-dev libcjson-dev libmicrohttpd-dev
-    libsleef-dev libsodium-dev libsqlite3-dev libuv1-dev llvm-19-dev ninja-build pkg-config
+    libsodium-dev libsqlite3-dev libuv1-dev llvm-19-dev ninja-build pkg-config
     curl python3-dev python3-venv $*"
 
 install_missing_packages() {
