@@ -28,6 +28,7 @@ lint: install
 
 format: install
 	@clang-format-19 -i $(C_FILES)
+	$(BIN)/ruff check --select I --fix
 	$(BIN)/ruff format
 
 # The Check suites under AddressSanitizer and UndefinedBehaviorSanitizer.

@@ -13,10 +13,10 @@ import typing
 import warnings
 import weakref
 
+import numpy as np
 import pytest
 from harness import assert_equal, assert_same
 
-import numpy as np
 import pijit
 from pijit import _native
 

@@ -10,10 +10,10 @@ import tracemalloc
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 from harness import assert_equal, assert_same, run_python
 
-import numpy as np
 import pijit
 
 X = np.linspace(1.0, 2.0, 7)

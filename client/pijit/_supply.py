@@ -10,6 +10,7 @@ from types import CodeType
 from typing import Any
 
 import numpy as np
+
 from pijit import _daemon, _native
 from pijit._native import Error
 
