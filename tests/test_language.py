@@ -12,11 +12,11 @@ import math
 import sys
 import traceback
 
+import numpy as np
 import pytest
 from harness import assert_same
 from resume_programs import CALLS, outcome
 
-import numpy as np
 import pijit
 
 X = np.array([3.0, -1.0, 4.0, -1.5, 5.0, 9.0, 2.0, 6.0])

@@ -13,10 +13,10 @@ import types
 import weakref
 from pathlib import Path
 
+import numpy as np
 import pytest
 from resume_programs import CALLS, outcome
 
-import numpy as np
 from pijit._bytecode import instructions, variables
 from pijit._resume import CALLER, FINISH, REPLAY, STEP, THROW
 
