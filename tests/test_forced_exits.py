@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pytest
 from harness import assert_same
+
 from pijit._supply import CLIENT
 
 PLACES = 24  # more than any of these programs has

@@ -4,10 +4,10 @@ import dataclasses
 import math
 from typing import NamedTuple
 
+import numpy as np
 import pytest
 from harness import assert_alike, assert_same
 
-import numpy as np
 import pijit
 
 

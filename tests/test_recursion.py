@@ -1,9 +1,10 @@
 """Recursive functions: native where they have no effects, and correct everywhere."""
 
 import numpy as np
-import pijit
 import pytest
 from harness import assert_same
+
+import pijit
 
 
 def fibonacci(n):

@@ -71,7 +71,7 @@ def at_least_once(x, out):
 
 
 def zipped(x, out):
-    for i, (p, q) in enumerate(zip(x, out[2:])):  # noqa: B905
+    for i, (p, q) in enumerate(zip(x, out[2:])):
         out[i] = p - q
 
 

@@ -1,9 +1,8 @@
 """Constant-velocity Kalman filter object stepped once per measurement, with dropouts and gating."""
 
-from numpy.linalg import inv
-
 import numpy as np
 from numpy import dot, eye
+from numpy.linalg import inv
 
 
 class Tracker:

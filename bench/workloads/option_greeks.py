@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 
-from scipy.special import ndtr
-
 import numpy as np
+from scipy.special import ndtr
 
 
 @dataclass(frozen=True)
