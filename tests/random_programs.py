@@ -19,6 +19,11 @@ DTYPES += ["bool", "int8", "uint8", "int16", "uint16", "int32", "uint32", "uint6
 SPECIAL_FLOATS = [0.0, -0.0, np.inf, -np.inf, np.nan, 1e300, -3e38, 6e4, 1e-310]
 PARAMETERS = ["a", "b", "c", "x", "s", "n"]
 
+
+def _each(text: str) -> list[str]:
+    return re.split(r"[;\n]", text)
+
+
 # A is an array, S a scalar, E either, V a variable that holds an array, W a view of one, and I an
 # index. <name> is one of CHOICES[name].
 CHOICES = {
@@ -35,56 +40,49 @@ CHOICES = {
 }
 RULES = {
     "W": ["V"] * 3
-    + """V[<slice>]; V[<slice>]; V[<slice>, <slice>]; V[..., <slice>]; V[I]; V[:, I]; W.T
+    + _each("""V[<slice>]; V[<slice>]; V[<slice>, <slice>]; V[..., <slice>]; V[I]; V[:, I]; W.T
     V[None]; V[..., None]; V[I:I]; V.reshape(-1); W.ravel(); V.reshape(-1, 2); W[::-1]
-    W.swapaxes(0, -1); W.reshape(n, -1); np.squeeze(V); V[I, ...]""".replace("\n", ";").split(";"),
+    W.swapaxes(0, -1); W.reshape(n, -1); np.squeeze(V); V[I, ...]"""),
     "A": ["W"] * 8
     + ["(A <op> E)", "(E <op> A)"] * 5
-    + """(A <cmp> E); (-A); (~A); abs(A); (A ** 2); np.<unary>(A); np.<binary>(A, E)
+    + _each("""(A <cmp> E); (-A); (~A); abs(A); (A ** 2); np.<unary>(A); np.<binary>(A, E)
     (np.<extremum>(A, E) + 0); np.where(A <cmp> E, E, E); (np.clip(A, S, S) + 0); A.astype(<dtype>)
     A.copy(<order>); A.flatten(); A.T; A[<slice>]; A.reshape(-1); np.zeros_like(A)
     np.full_like(A, S); np.ones(V.shape, <dtype>); np.arange(n); np.asarray(E); np.array([S, S])
     np.concatenate((A, A)); (A.max(<axis>) + 0); (A <cmp> E).sum(<axis>); A.argmin(<axis>)
     (A <cmp> E).mean(<axis>); A.any(<axis>); A.astype(np.int16).sum(<axis>); V[V > S]
     ((A > S) * 3 @ (A < S)); np.cumsum(A > S); np.ascontiguousarray(A)
-    np.outer(A.ravel()[:5], A)""".replace("\n", ";").split(";"),
+    np.outer(A.ravel()[:5], A)"""),
     "S": ["<number>", "N"] * 5
     + ["(S <op> S)"] * 4
-    + """V[I]; V[I, I]; len(V); V.size; (A.min() + 0); (A <cmp> E).sum(); A.argmax(); A.all()
+    + _each("""V[I]; V[I, I]; len(V); V.size; (A.min() + 0); (A <cmp> E).sum(); A.argmax(); A.all()
     float(S); int(S); abs(S); (-S); <dtype>(S); min(S, S); max(S, S); (S <cmp> S); np.<unary>(S)
-    (S if S <cmp> S else S); V.ravel()[I]""".replace("\n", ";").split(";"),
+    (S if S <cmp> S else S); V.ravel()[I]"""),
     "E": ["A", "S"],
     "I": ["0", "1", "-1", "n", "K", "K", "K", "K - 1", "K + 1"],
 }
 LEAVES = {"W": ["V"], "A": ["V"], "S": ["<number>", "N"], "E": ["V", "N"], "I": RULES["I"]}
 STATEMENTS = ["T = A"] * 6 + ["T = W", "T = S", "W[...] = E", "W[<slice>] = E", "V <op>= E"] * 2
-STATEMENTS += """V[<slice>] <op>= E; V[I] = E; V[I] <op>= S; V[I, I] = S; V[V <cmp> S] = S; N <op>= S
+STATEMENTS += _each("""V[<slice>] <op>= E; V[I] = E; V[I] <op>= S; V[I, I] = S; V[V <cmp> S] = S
     V[1:] = V[:-1] <op> E; V[:-1] <op>= V[1:]; np.<binary>(A, E, out=W); V.fill(S); V = A; N = S
-    V, V = V, V; V[I], V[I] = V[I], V[I]""".replace("\n", ";").split(";")
-HEADERS = """for i in range(n):; for i in range(len(V)):; for i in range(1, V.shape[-1] - 1):
+    V, V = V, V; V[I], V[I] = V[I], V[I]; N <op>= S""")
+HEADERS = _each("""for i in range(n):; for i in range(len(V)):; for i in range(1, V.shape[-1] - 1):
     for i in range(len(V) - 1, -1, -1):; for j in range(3):; for i, T in enumerate(V):
-    if S <cmp> S:; if (A <cmp> E).any():; with np.errstate(all='ignore'):""".replace(
-    "\n", ";"
-).split(";")
+    if S <cmp> S:; if (A <cmp> E).any():; with np.errstate(all='ignore'):""")
 
 # Every other program is numerical code of the usual kind, which seldom raises or leaves native
 # code, and so tries the optimiser: fusion, vector loops, recurrences and the reuse of memory. X is
 # an element or a row, and Y an expression of those.
 RULES["X"] = ["V[K]", "V[K]", "V[K - 1]", "V[K + 1]", "V[1]", "V[K, K]", "V[K - 1, K]", "V[:, K]"]
 RULES["Y"] = ["(Y <ring> Y)"] * 3 + ["X", "X", "N", "abs(Y)", "(Y if Y < Y else Y)"]
-RULES["Z"] = (
-    ["(Z <ring> Z)"] * 4
-    + """V; V; N; V[::-1]; V.T; V[0]; np.where(Z > Z, Z, Z)
-    (Z > N).sum(axis=-1, keepdims=True); (V.max(axis=0) + 0); V.copy()""".replace("\n", ";").split(
-        ";"
-    )
-)
+RULES["Z"] = ["(Z <ring> Z)"] * 4 + _each("""V; V; N; V[::-1]; V.T; V[0]; V.copy(); (V.max(axis=0) + 0)
+    np.where(Z > Z, Z, Z); (Z > N).sum(axis=-1, keepdims=True)""")
 LEAVES |= {"X": RULES["X"], "Y": [*RULES["X"], "N"], "Z": ["V", "V", "V", "N"]}
 CHOICES["ring"] = ["+", "-", "*"]
 CHOICES["shift"] = ["1:-1", "2:", ":-2"]
-NUMERIC_STATEMENTS = """T = Z; T = Z; V[:] = Z; V <ring>= Z; V = Z; V, V = V, V; T = V[::-1]
+NUMERIC_STATEMENTS = _each("""T = Z; T = Z; V[:] = Z; V <ring>= Z; V = Z; V, V = V, V; T = V[::-1]
     V[<shift>] = V[<shift>] <ring> V[<shift>]; V[<shift>] += Z[<shift>]; X = Y; N = Y
-    V[..., <shift>] -= V[..., <shift>]""".replace("\n", ";").split(";")
+    V[..., <shift>] -= V[..., <shift>]""")
 LOOP_STATEMENTS = ["X = Y", "X += Y", "X = Y", "x += Y", "s = Y", "X, X = X, Y", "V[:K] += Y"]
 NUMERIC_HEADERS = [f"for {i} in range(1, len(a) - 1):" for i in "iijj"]
 NUMERIC_HEADERS += ["for i in range(len(a) - 2, 0, -1):", "for j in range(1, K):", "if Y > Y:"]

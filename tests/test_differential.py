@@ -7,13 +7,14 @@ import os
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import pytest
 from harness import assert_alike
 from random_programs import Program
 
 import pijit
 
-SEEDS = range(*map(int, os.environ.get("PIJIT_TEST_SEEDS", "0:60").split(":")))
+SEEDS = range(*map(int, os.environ.get("PIJIT_TEST_SEEDS", "0:50").split(":")))
 CALLS = 4
 
 
@@ -36,4 +37,7 @@ def test_random_program(seed: int) -> None:
     for call in range(CALLS):
         print(f"arguments({call})")
         assert_alike(catching(f), catching(jitted), program.arguments(call), {})
+    arguments = program.arguments(1)
+    with np.errstate(all="raise"):
+        assert_alike(catching(f), catching(jitted), arguments, {})
     assert pijit.stats(jitted)["native_calls"] > 0
