@@ -14,8 +14,9 @@ from typing import Any
 
 import numpy as np
 
+# No uint32: what NumPy casts an invalid float to depends on its position in the array.
 DTYPES = ["float64"] * 5 + ["float32", "int64"] * 3
-DTYPES += ["bool", "int8", "uint8", "int16", "uint16", "int32", "uint32", "uint64", "float16"]
+DTYPES += ["bool", "int8", "uint8", "int16", "uint16", "int32", "uint64", "float16"]
 SPECIAL_FLOATS = [0.0, -0.0, np.inf, -np.inf, np.nan, 1e300, -3e38, 6e4, 1e-310]
 PARAMETERS = ["a", "b", "c", "x", "s", "n"]
 
@@ -75,7 +76,8 @@ HEADERS = _each("""for i in range(n):; for i in range(len(V)):; for i in range(1
 # an element or a row, and Y an expression of those.
 RULES["X"] = ["V[K]", "V[K]", "V[K - 1]", "V[K + 1]", "V[1]", "V[K, K]", "V[K - 1, K]", "V[:, K]"]
 RULES["Y"] = ["(Y <ring> Y)"] * 3 + ["X", "X", "N", "abs(Y)", "(Y if Y < Y else Y)"]
-RULES["Z"] = ["(Z <ring> Z)"] * 4 + _each("""V; V; N; V[::-1]; V.T; V[0]; V.copy(); (V.max(axis=0) + 0)
+RULES["Z"] = ["(Z <ring> Z)"] * 4 + _each("""V; V; N; V[::-1]; V.T; V[0]; V.copy()
+    (V.max(axis=0) + 0)
     np.where(Z > Z, Z, Z); (Z > N).sum(axis=-1, keepdims=True)""")
 LEAVES |= {"X": RULES["X"], "Y": [*RULES["X"], "N"], "Z": ["V", "V", "V", "N"]}
 CHOICES["ring"] = ["+", "-", "*"]

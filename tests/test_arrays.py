@@ -76,7 +76,7 @@ def test_integer_extremes(dtype: str) -> None:
 def test_special_floats(dtype: str) -> None:
     def f(a, b):
         arithmetic = a + b, a * b, a / b, a // b, a % b, np.sqrt(a), a**2, a**0.5, a**-1
-        arithmetic += (np.power(a, 0.5), a ** np.float16(0.5))
+        arithmetic += (np.power(a, 0.5), a ** np.float16(0.5), np.power(a[5, 0], 0.5))
         return *arithmetic, np.sign(a), np.floor(a), np.rint(a), a < b, np.maximum(a, b) + 0
 
     values = np.array([0.0, -0.0, 2.5, -3, np.inf, -np.inf, np.nan, np.finfo(dtype).max], dtype)
