@@ -65,10 +65,12 @@ def supported(expressions: Iterable[str], *dtypes: np.dtype) -> list[str]:
     kept = []
     for text in expressions:
         try:
-            eval(text, {"np": np, "a": a, "b": b})
+            result = eval(text, {"np": np, "a": a, "b": b})
         except TypeError:
             continue
-        kept.append(text)
+        # NumPy 2.0 rounds integers as floats, which is left to it.
+        if not text.startswith(("np.floor(", "np.ceil(", "np.trunc(")) or result.dtype == a.dtype:
+            kept.append(text)
     return kept
 
 

@@ -56,6 +56,7 @@ static void start_graph(pj_capture *c)
 {
     pj_graph *graph = pj_graph_new(c->arena);
     graph->careful = c->request->careful;
+    graph->numpy_minor = c->request->numpy_minor;
     pj_each (hint, c->request->hints)
         graph->track_fp |= hint->kind == PJ_HINT_TRACK_FP;
     /* An odd offset, which no instruction has, stands for the fragment as a whole. */

@@ -129,12 +129,12 @@ static pj_lanes emit_arithmetic(pj_emitter *e, pj_prim prim, pj_dtype result, co
     return pj_emit_cast(e, value, result);
 }
 
-/* Where a zero equals a bound of the other sign, NumPy keeps it only in float16, or if the
- * bounds are scalars. */
+/* Where a zero equals a bound of the other sign, NumPy keeps it only in float16, or from
+ * 2.1 on if the bounds are scalars. */
 static pj_lanes emit_clip(pj_emitter *e, const pj_lanes *args, bool scalar_bounds)
 {
     pj_lanes value = args[0];
-    bool swaps = scalar_bounds && value.dtype != PJ_F16;
+    bool swaps = scalar_bounds && value.dtype != PJ_F16 && e->graph->numpy_minor > 0;
     for (int i = 1; i <= 2; i++) {
         pj_lanes pair[] = {swaps ? args[i] : value, swaps ? value : args[i]};
         value = emit_arithmetic(e, i == 1 ? PJ_PRIM_MAXIMUM : PJ_PRIM_MINIMUM, value.dtype, pair);

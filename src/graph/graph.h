@@ -189,6 +189,7 @@ typedef struct {
     bool careful;        /* see protocol/abi.h */
     bool track_fp;       /* see PJ_HINT_TRACK_FP */
     int recursive_words; /* the size of `in`, if there is a RECURSE */
+    int numpy_minor;     /* of the client's NumPy 2 */
 } pj_graph;
 
 pj_graph *pj_graph_new(pj_arena *arena);
