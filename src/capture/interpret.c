@@ -63,22 +63,23 @@ static progress go_to(pj_capture *c, int pc)
     return ENDED;
 }
 
-static progress branch(pj_capture *c, const pj_instr *instr, pj_node *condition, bool keeps_operand)
+static progress take_side(pj_capture *c, pj_state state, const pj_instr *instr, bool truth)
+{
+    bool jumps = truth == instr->arg;
+    state.frame->top -= !(jumps && instr->op == PJ_BC_BRANCH_OR_POP);
+    pj_add_edge(c, state, jumps ? instr->target : state.frame->pc + 1);
+    return ENDED;
+}
+
+static progress branch(pj_capture *c, const pj_instr *instr, pj_node *condition)
 {
     if (!condition)
         return REFUSED;
-    int next = c->state.frame->pc + 1;
-    bool known = pj_is_const(condition);
-    pj_state sides[2] = {known ? c->state : pj_fork(c, condition)};
-    sides[1] = c->state;
-    for (int truth = 1; truth >= 0; truth--) {
-        if (known && condition->bits[0] != truth)
-            continue;
-        bool jumps = truth == instr->arg;
-        sides[truth].frame->top -= !(jumps && keeps_operand);
-        pj_add_edge(c, sides[truth], jumps ? instr->target : next);
-    }
-    return ENDED;
+    if (pj_is_const(condition))
+        return take_side(c, c->state, instr, condition->bits[0]);
+    pj_state otherwise = pj_fork(c, condition);
+    take_side(c, c->state, instr, true);
+    return take_side(c, otherwise, instr, false);
 }
 
 static void finish_loop(pj_capture *c, pj_state state, int target)
@@ -249,12 +250,12 @@ static progress unpack_star(pj_capture *c, int before, int after)
     int middle = items.count - before - after;
     if (middle < 0)
         return push(c, pj_decline(c, "not enough values to unpack"));
+    pj_value *rest = pj_list(c, middle, items.items + before);
     pj_values result = {0};
     for (int i = 0; i < before + 1 + after; i++)
         pj_push(c->arena, &result,
-                i == before ? pj_list(c, middle, items.items + before)
-                            : items.items[i < before ? i : i - 1 + middle]);
-    return result.items[before] ? push_reversed(c, result) : REFUSED;
+                i == before ? rest : items.items[i < before ? i : i - 1 + middle]);
+    return rest ? push_reversed(c, result) : REFUSED;
 }
 
 static progress build(pj_capture *c, const pj_instr *instr)
@@ -427,9 +428,9 @@ static progress execute(pj_capture *c, const pj_instr *instr)
         return go_to(c, instr->target);
     case PJ_BC_BRANCH:
     case PJ_BC_BRANCH_OR_POP:
-        return branch(c, instr, pj_truth(c, *peek(c, 1)), instr->op == PJ_BC_BRANCH_OR_POP);
+        return branch(c, instr, pj_truth(c, *peek(c, 1)));
     case PJ_BC_BRANCH_NONE:
-        return branch(c, instr, pj_identical(c, *peek(c, 1), &c->none), false);
+        return branch(c, instr, pj_identical(c, *peek(c, 1), &c->none));
     case PJ_BC_NEXT:
         return next_item(c, instr);
     case PJ_BC_GENERATOR:

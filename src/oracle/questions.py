@@ -112,7 +112,6 @@ def sample(call: str) -> str:
     name, arguments, keywords = json.loads(call)
     with warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.simplefilter("ignore")
-        result = find(name)(
-            *map(stand_in, arguments), **{k: stand_in(v) for k, v in keywords.items()}
-        )
+        named = {key: stand_in(value) for key, value in keywords.items()}
+        result = find(name)(*map(stand_in, arguments), **named)
     return json.dumps(describe(result))

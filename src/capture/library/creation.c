@@ -207,15 +207,13 @@ static pj_value *concatenate(pj_capture *c, const pj_function *f, pj_value **a)
         !parts.count)
         return pj_decline(c, "%s of a %s", f->name, pj_type_name(a[0]));
     pj_each (part, parts) {
-        pj_push(c->arena, &arrays, pj_as_numpy(c, *part));
-        if (!arrays.items[arrays.count - 1])
+        pj_node *array = pj_as_numpy(c, *part);
+        int rank = array ? pj_rank(array) : 0;
+        if (!rank ||
+            !pj_read_axis(c, a[1] ? a[1] : pj_int_value(c, f->variant && rank > 1), rank, &axis))
             return NULL;
+        pj_push(c->arena, &arrays, array);
     }
-    pj_value *given = a[1] ? a[1] : pj_int_value(c, f->variant && pj_rank(arrays.items[0]) > 1);
-    for (int i = 0; i < arrays.count; i++)
-        if (pj_rank(arrays.items[i]) == 0 ||
-            !pj_read_axis(c, given, pj_rank(arrays.items[i]), &axis))
-            return NULL;
     return pj_numeric(c, pj_concatenate(&c->build, arrays.count, arrays.items, axis));
 }
 
