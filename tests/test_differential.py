@@ -7,11 +7,11 @@ import os
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import pytest
 from harness import assert_alike
 from random_programs import Program
 
-import numpy as np
 import pijit
 
 SEEDS = range(*map(int, os.environ.get("PIJIT_TEST_SEEDS", "0:50").split(":")))

@@ -25,7 +25,7 @@ static bool find_counter(const pj_graph *graph, pj_loop *loop)
 {
     const pj_block *latch = NULL;
     const pj_node *test = bottom_test(graph, loop, &latch);
-    if (!test || test->op != PJ_OP_MAP ||
+    if (!test || !latch || test->op != PJ_OP_MAP ||
         (test->prim != PJ_PRIM_LESS && test->prim != PJ_PRIM_GREATER))
         return false;
     const pj_node *next = test->args[0];
