@@ -353,3 +353,11 @@ def test_helpers_globals_cells_and_defaults_are_guarded(monkeypatch: pytest.Monk
     check()
     stats = pijit.stats(jitted)
     assert (stats["native_calls"], stats["graph_breaks"]) == (7, 0)
+
+
+@pytest.mark.parametrize("value", [complex(np.inf, 1), complex(1e300, 1e300), complex(np.nan, 0)])
+def test_complex_scalars_that_are_not_moderate(value):
+    def combine(x):
+        return x[0] * x[1], x[0] ** 2, x[0] < x[1]
+
+    assert_same(combine, np.array([value, value.conjugate()]))

@@ -249,6 +249,27 @@ static bool is_square_root(pj_builder *b, pj_node *const *args, bool is_operator
     return pj_decide(b, pj_binary(graph, PJ_PRIM_EQUAL, exponent, pj_float(graph, 0.5)), false);
 }
 
+/* NumPy's complex scalars have formulas of their own, which agree with those of its arrays only
+ * while nothing is infinite or NaN. */
+static bool require_moderate(pj_builder *b, pj_prim prim, int count, pj_node *const *args)
+{
+    pj_graph *graph = b->graph;
+    bool orders = (pj_prims[prim].traits & PJ_PREDICATE) && count == 2 && prim != PJ_PRIM_EQUAL &&
+                  prim != PJ_PRIM_NOT_EQUAL;
+    if (!orders && prim != PJ_PRIM_MULTIPLY && prim != PJ_PRIM_SQUARE)
+        return true;
+    pj_dtype real = pj_real_dtype(args[0]->dtype);
+    pj_node *limit = pj_convert(graph, pj_float(graph, real == PJ_F32 ? 0x1p63 : 0x1p511), real);
+    for (int i = 0; i < 2 * count; i++) {
+        pj_node *part = pj_pure(graph, i % 2 ? PJ_PRIM_IMAG : PJ_PRIM_REAL, real, 1, &args[i / 2]);
+        pj_node *moderate =
+            pj_binary(graph, PJ_PRIM_LESS, pj_unary(graph, PJ_PRIM_ABSOLUTE, part), limit);
+        if (!pj_require(b, moderate, "a complex scalar is huge or not finite"))
+            return false;
+    }
+    return true;
+}
+
 static pj_node *apply(pj_builder *b, const char *name, int count, const pj_operand *operands,
                       pj_dtype *loop, bool is_operator)
 {
@@ -285,6 +306,8 @@ static pj_node *apply(pj_builder *b, const char *name, int count, const pj_opera
         if (pj_is_integer(loop[0]) && keeps_a_type)
             warn_of_wrapping(b, prim, label, args);
     }
+    if (on_scalars && pj_is_complex(loop[0]) && !require_moderate(b, prim, count, args))
+        return NULL;
     return map(b, prim, name, label, loop[count], count, args);
 }
 
