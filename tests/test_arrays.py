@@ -76,7 +76,7 @@ def test_integer_extremes(dtype: str) -> None:
 def test_special_floats(dtype: str) -> None:
     def f(a, b):
         arithmetic = a + b, a * b, a / b, a // b, a % b, np.sqrt(a), a**2, a**0.5, a**-1
-        arithmetic += (np.power(a, 0.5), a ** np.float16(0.5), np.power(a[5, 0], 0.5))
+        arithmetic += (np.power(a, 0.5), np.power(a[5, 0], 0.5))
         return *arithmetic, np.sign(a), np.floor(a), np.rint(a), a < b, np.maximum(a, b) + 0
 
     values = np.array([0.0, -0.0, 2.5, -3, np.inf, -np.inf, np.nan, np.finfo(dtype).max], dtype)
@@ -89,6 +89,15 @@ def test_transcendental_functions(dtype: str) -> None:
         return np.exp(a), np.log(a), np.sin(a), np.cos(a), np.tanh(a), np.arctan(a), a**1.5
 
     assert_same(f, numbers(37, dtype=dtype), ulps=4)
+
+
+def test_numpy_scalars_as_exponents() -> None:
+    def f(a, half, two):
+        b = -a
+        return b**half, b**two, b.astype(np.float16) ** half.astype(np.float16)
+
+    a = np.array([0, -4, np.inf], np.float32)
+    assert_same(f, a, np.float32(0.5), np.float64(2), breaks=True)
 
 
 def test_spare_vector_lanes_do_not_warn() -> None:

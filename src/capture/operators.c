@@ -41,6 +41,24 @@ static const char *power_shortcut(pj_capture *c, const pj_node *base, pj_operand
     return NULL;
 }
 
+/* Before NumPy 2.3, NumPy scalars took shortcuts too, which ignored the exponent's dtype. */
+static bool avoids_old_shortcuts(pj_capture *c, const pj_node *base, pj_operand exponent)
+{
+    static const double shortcuts[] = {-1, 0, 0.5, 1, 2};
+    const int only_python_numbers = 3;
+    if (c->request->numpy_minor >= only_python_numbers || base->sort != PJ_ARRAY || exponent.weak ||
+        pj_rank(exponent.node) > 0 || pj_is_complex(exponent.node->dtype))
+        return true;
+    pj_graph *graph = pj_graph_of(c);
+    pj_node *real = pj_convert(graph, pj_decay(&c->build, exponent.node), PJ_F64);
+    pj_node *ordinary = pj_bool(graph, true);
+    for (int i = 0; i < pj_countof(shortcuts); i++)
+        ordinary =
+            pj_binary(graph, PJ_PRIM_AND, ordinary,
+                      pj_binary(graph, PJ_PRIM_NOT_EQUAL, real, pj_float(graph, shortcuts[i])));
+    return pj_require(&c->build, ordinary, "a power that NumPy's releases disagree on");
+}
+
 static pj_value *numpy_binary(pj_capture *c, pj_operator op, pj_value *a, pj_value *b,
                               bool in_place)
 {
@@ -57,6 +75,8 @@ static pj_value *numpy_binary(pj_capture *c, pj_operator op, pj_value *a, pj_val
         return pj_numeric(c, pj_matmul(&c->build, "matmul", operands[0].node, operands[1].node));
     if (op == PJ_OPERATOR_POWER && operands[0].node->dtype == PJ_BOOL)
         return pj_decline(c, "a power of booleans, whose dtype NumPy's releases disagree on");
+    if (op == PJ_OPERATOR_POWER && !avoids_old_shortcuts(c, operands[0].node, operands[1]))
+        return NULL;
     const char *shortcut = op == PJ_OPERATOR_POWER && !operands[0].weak
                                ? power_shortcut(c, operands[0].node, operands[1])
                                : NULL;
