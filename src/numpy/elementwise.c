@@ -243,7 +243,7 @@ static bool is_square_root(pj_builder *b, pj_node *const *args, bool is_operator
     const int loop_has_shortcut = 3;
     pj_graph *graph = b->graph;
     if ((args[0]->dtype != PJ_F32 && args[0]->dtype != PJ_F64) || pj_rank(args[1]) > 0 ||
-        !(is_operator || pj_oracle_numpy_minor() >= loop_has_shortcut))
+        !(is_operator || graph->numpy_minor >= loop_has_shortcut))
         return false;
     pj_node *exponent = pj_convert(graph, pj_decay(b, args[1]), PJ_F64);
     return pj_decide(b, pj_binary(graph, PJ_PRIM_EQUAL, exponent, pj_float(graph, 0.5)), false);
@@ -292,13 +292,13 @@ static pj_node *apply(pj_builder *b, const char *name, int count, const pj_opera
         !require_natural_exponent(b, operands[1].weak ? operands[1].node : args[1]))
         return NULL;
     const char *label = short_name(name);
-    if (prim == PJ_PRIM_POWER && !(is_operator && on_scalars) &&
-        is_square_root(b, args, is_operator))
-        return pj_map(b, PJ_PRIM_SQRT, label, loop[0], 1, args);
     /* NumPy's loop has shortcuts for some scalar exponents, which differ from pow at infinity. */
     if (prim == PJ_PRIM_POWER && on_scalars && !is_operator && pj_is_float(loop[0]) &&
         !pj_is_const(args[1]))
         prim = PJ_PRIM_UFUNC;
+    if (prim == PJ_PRIM_POWER && !(is_operator && on_scalars) &&
+        is_square_root(b, args, is_operator))
+        return pj_map(b, PJ_PRIM_SQRT, label, loop[0], 1, args);
     if (is_operator && on_scalars && (operands[0].weak || operands[0].node->dtype != PJ_BOOL)) {
         label = pj_format(b->graph->arena, "scalar %s", label);
         bool keeps_a_type = loop[0] == operands[0].node->dtype || operands[0].weak ||

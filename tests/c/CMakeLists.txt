@@ -14,3 +14,7 @@ foreach(suite IN LISTS suites)
     add_dependencies(suites ${name})
     add_test(NAME ${name} COMMAND ${name})
 endforeach()
+
+# test_resume.py compiles this itself. The target gives the linter its flags.
+add_library(resume_probe OBJECT EXCLUDE_FROM_ALL ../resume_probe.c)
+target_link_libraries(resume_probe PRIVATE client)

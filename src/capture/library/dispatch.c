@@ -96,7 +96,11 @@ static bool bind(pj_capture *c, const pj_function *function, const pj_arguments 
             return false;
         name += length + strspn(name + length, " ?=");
     }
-    return used == positional && keywords == arguments->keyword_count;
+    /* Python's own functions take almost all of their arguments by position only. */
+    bool takes_keywords = strncmp(function->name, "numpy.", strlen("numpy.")) == 0 ||
+                          strcmp(function->name, "builtins.enumerate") == 0;
+    return used == positional && keywords == arguments->keyword_count &&
+           (takes_keywords || !keywords);
 }
 
 static pj_value *call_natively(pj_capture *c, const char *name, pj_arguments arguments)
