@@ -36,7 +36,10 @@ test_with() {
     cmake --build "$folder/build" --target _native -- --quiet
     # Left out: tests that start daemons of their own, and the slow ones of generated loops.
     PYTHONPATH="$folder/build/python" "$python" -m pytest -q --ignore tests/test_connection.py \
-        --ignore tests/test_daemon.py --ignore tests/test_store.py --ignore tests/test_kernels.py
+        --ignore tests/test_daemon.py --ignore tests/test_store.py --ignore tests/test_kernels.py \
+        --ignore tests/test_conformance.py
+    PYTHONPATH="$folder/build/python" PIJIT_SOCKET="$PIJIT_TEST_SOCKET" PIJIT_REQUIRE=1 \
+        "$python" tests/conformance/run.py tests/conformance/cases --min-native 93
 }
 
 test_with 3.11 'numpy==2.0.*'
