@@ -370,3 +370,13 @@ def test_complex_scalars_that_are_not_moderate(value):
         return x[0] * x[1], x[0] ** 2, x[0] < x[1]
 
     assert_same(combine, np.array([value, value.conjugate()]))
+
+
+def test_a_row_takes_an_overlapping_column_of_another_argument():
+    def assign(a, b):
+        a[2] = b[3]
+        return a * 2
+
+    a = np.arange(36.0).reshape(6, 6)
+    assert_same(assign, a, a.T)
+    assert_same(assign, a, a.copy().T)

@@ -89,6 +89,12 @@ static void emit_node(pj_fragment_state *f, const pj_node *node)
     case PJ_OP_EMPTY:
         pj_emit_empty(f, node);
         break;
+    case PJ_OP_ADDRESS:
+        pj_define(
+            f, node,
+            (pj_value){.parts = {LLVMBuildPtrToInt(e->builder, pj_fragment_data(f, node->args[0]),
+                                                   pj_int_type(e, 64), "")}});
+        break;
     case PJ_OP_LOAD:
         pj_define_scalar(
             f, node,

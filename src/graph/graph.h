@@ -59,6 +59,7 @@ enum {
     /* (a, b): as np.matmul, of one dtype and one rank of 2 or more, with equal leading sizes.     \
      * The result lacks the row axis if bit 0 of `axes` is set, and the column axis for bit 1. */  \
     X(MATMUL, "matmul", PJ_FRESH | PJ_READS)                                                       \
+    X(ADDRESS, "address", 0)                 /* (array): of its first element, as an int64 */      \
     X(LOAD, "load", PJ_READS)                /* (array, byte offset) */                            \
     X(STORE, "store", PJ_WRITES | PJ_PINNED) /* (array, byte offset, scalar) */                    \
     /* (array, scalar or array of its dtype and sizes): as if all were read before any write. */   \

@@ -111,10 +111,15 @@ static pj_node *drop_leading_axes(pj_builder *b, pj_node *source, int rank)
     return pj_arrange(b, source, rank, axes);
 }
 
-/* The bytes that a vector spans, counted from the start of its root. */
-static void extent_of(pj_graph *graph, const pj_node *vector, pj_node **low, pj_node **high)
+static pj_node *address_of(pj_graph *graph, pj_node *root)
 {
-    pj_node *first = pj_int(graph, 0);
+    return pj_append(graph, pj_node_new(graph, PJ_OP_ADDRESS, PJ_SCALAR, PJ_I64, 1, &root));
+}
+
+/* The bytes that a vector spans, if its root starts at `first`. */
+static void extent_of(pj_graph *graph, const pj_node *vector, pj_node *first, pj_node **low,
+                      pj_node **high)
+{
     for (const pj_node *view = vector; view->op == PJ_OP_VIEW; view = view->args[0])
         first = pj_add(graph, first, view->args[1]);
     pj_node *steps = pj_sub(graph, vector->shape->sizes[0], pj_int(graph, 1));
@@ -128,7 +133,7 @@ static void extent_of(pj_graph *graph, const pj_node *vector, pj_node **low, pj_
  * read what it has just written. */
 static bool reads_before_writing(pj_builder *b, pj_node *target, pj_node *source)
 {
-    if (pj_rank(target) != 1 || pj_rank(source) != 1 || pj_root(target) != pj_root(source))
+    if (pj_rank(target) != 1 || pj_rank(source) != 1 || !pj_may_alias(target, source))
         return true;
     pj_graph *graph = b->graph;
     pj_node *paces[] = {target->shape->strides[0], source->shape->strides[0]};
@@ -136,8 +141,12 @@ static bool reads_before_writing(pj_builder *b, pj_node *target, pj_node *source
         return true;
     pj_node *low[2];
     pj_node *high[2];
-    extent_of(graph, target, &low[0], &high[0]);
-    extent_of(graph, source, &low[1], &high[1]);
+    for (int i = 0; i < 2; i++) {
+        pj_node *vector = i ? source : target;
+        pj_node *start = pj_root(target) == pj_root(source) ? pj_int(graph, 0)
+                                                            : address_of(graph, pj_root(vector));
+        extent_of(graph, vector, start, &low[i], &high[i]);
+    }
     pj_node *reasons[] = {
         pj_binary(graph, PJ_PRIM_LESS, pj_binary(graph, PJ_PRIM_XOR, paces[0], paces[1]),
                   pj_int(graph, 0)),
