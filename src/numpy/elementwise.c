@@ -320,7 +320,12 @@ pj_node *pj_ufunc(pj_builder *b, const char *name, int count, const pj_operand *
     pj_operand_type types[PJ_MAX_OPERANDS];
     pj_dtype loop[PJ_MAX_OPERANDS + 1];
     types_of(count, operands, types);
-    if (!pj_oracle_loop(name, count, types, options.dtype, loop))
+    /* The client's NumPy decides, not ours: 2.6 added this loop. */
+    const int bools_have_positive = 6;
+    bool copies_bools = is_ufunc(name, "positive") && types[0].dtype == PJ_BOOL && !options.dtype;
+    loop[0] = loop[1] = PJ_BOOL;
+    if (copies_bools ? b->graph->numpy_minor < bools_have_positive
+                     : !pj_oracle_loop(name, count, types, options.dtype, loop))
         return pj_refuse(b, "%s has no loop for these dtypes", name);
     if (options.out && !pj_require_reached(b, options.out, count, operands))
         return NULL;
