@@ -380,3 +380,14 @@ def test_a_row_takes_an_overlapping_column_of_another_argument():
     a = np.arange(36.0).reshape(6, 6)
     assert_same(assign, a, a.T)
     assert_same(assign, a, a.copy().T)
+
+
+@pytest.mark.parametrize("rounds", [0, 1, 2, 3])
+def test_a_view_stays_one_object_through_a_loop(rounds):
+    def shuffle(x, n):
+        first, second, third = x[::-1], x[::-1], x * 2
+        for _ in range(n):
+            third, second = second, first
+        return first, second, third
+
+    assert_same(shuffle, np.arange(5.0), rounds)

@@ -187,7 +187,7 @@ PyObject *pj_box_array(const pj_native_array *array, pj_dtype dtype, int rank, b
     bool is_buffer = owner && Py_IS_TYPE(owner, &buffer_type);
     if (!is_buffer && !(owner && PyArray_Check(owner)))
         return PyErr_Format(PyExc_SystemError, "pijit: an array has no owner");
-    if (array->is_whole)
+    if (array->whole > 0)
         return is_buffer ? box_whole((buffer *)owner, array, dtype, rank, read_only)
                          : Py_NewRef(owner);
     PyObject *base = base_for(owner, dtype);

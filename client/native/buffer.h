@@ -8,7 +8,7 @@
 typedef struct {
     PyObject *owner;
     void *data;
-    int64_t is_whole;
+    int64_t whole;      /* 1 if the array is its owner; otherwise it tells one view from another */
     npy_intp extents[]; /* rank sizes, then rank strides */
 } pj_native_array;
 

@@ -207,6 +207,7 @@ static inline Py_ALWAYS_INLINE bool execute(pj_machine *machine, pj_op *op)
 
 static Py_NO_INLINE bool run(pj_machine *machine, const pj_program *program)
 {
+    machine->program = program;
     for (pj_op *op = program->ops, *end = program->end; op < end; op++) {
         if (!execute(machine, op)) {
             machine->failed = op;

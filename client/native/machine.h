@@ -20,6 +20,7 @@ typedef struct {
     pj_run run; /* first, because the runtime's functions get their machine from it */
     pj_variant *variant;
     const pj_frame *frame;
+    const pj_program *program; /* the one that is running */
     PyObject **registers;
     PyObject *const *first_registers; /* set while the entry guard is being run again */
     PyObject *subject;

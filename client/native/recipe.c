@@ -36,6 +36,21 @@ static PyObject *box_number(const pj_op *op, const int64_t *out)
     }
 }
 
+/* The view that this recipe has already made of the same words, as two variables hold it. */
+static PyObject *earlier_view(const pj_machine *machine, const pj_op *op)
+{
+    const int64_t *x = op->operands, *out = machine->run.out;
+    const pj_native_array *array = (const pj_native_array *)(out + x[4]);
+    size_t size = sizeof *array + 2 * (size_t)x[2] * sizeof *array->extents;
+    for (const pj_op *other = machine->program->ops; array->whole <= 0 && other < op; other++) {
+        const int64_t *y = other->operands;
+        if (other->code == PJ_I_GET_ARRAY && y[1] == x[1] && y[2] == x[2] &&
+            memcmp(out + y[4], array, size) == 0)
+            return machine->registers[y[0]];
+    }
+    return NULL;
+}
+
 static PyObject *box(const pj_machine *machine, const pj_op *op)
 {
     const int64_t *x = op->operands;
@@ -45,8 +60,11 @@ static PyObject *box(const pj_machine *machine, const pj_op *op)
         return box_number(op, out);
     case PJ_I_GET_SCALAR:
         return PyArray_Scalar(out, pj_descriptors[x[1]], NULL);
-    case PJ_I_GET_ARRAY:
-        return pj_box_array((const pj_native_array *)out, (pj_dtype)x[1], (int)x[2], x[3]);
+    case PJ_I_GET_ARRAY: {
+        PyObject *view = earlier_view(machine, op);
+        return view ? Py_NewRef(view)
+                    : pj_box_array((const pj_native_array *)out, (pj_dtype)x[1], (int)x[2], x[3]);
+    }
     default:
         return Py_XNewRef(*(PyObject **)out);
     }

@@ -6,7 +6,8 @@
 #include "src/codegen/schedule.h"
 
 enum { PJ_REAL, PJ_IMAG };
-/* An object has only an owner. `whole` says that an array is its owner, and not a view of it. */
+/* An object has only an owner. `whole` is 1 for an array that is its owner; for a view, it is
+ * negative and says which node made it. */
 enum { PJ_OWNER, PJ_DATA, PJ_WHOLE, PJ_PART_COUNT };
 
 typedef struct {

@@ -36,7 +36,7 @@ pj_value pj_compute_floating(pj_fragment_state *f, const pj_node *node, const pj
     if (node->op == PJ_OP_VIEW) {
         LLVMValueRef data =
             pj_emit_offset(&f->e, operands[0].parts[PJ_DATA], operands[1].parts[PJ_REAL]);
-        return (pj_value){.parts = {operands[0].parts[PJ_OWNER], data, pj_i64(&f->e, 0)}};
+        return (pj_value){.parts = {operands[0].parts[PJ_OWNER], data, pj_i64(&f->e, -node->id)}};
     }
     pj_lanes args[PJ_MAX_OPERANDS] = {0};
     for (int i = 0; i < node->arg_count; i++)

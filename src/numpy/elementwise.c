@@ -288,13 +288,13 @@ static pj_node *apply(pj_builder *b, const char *name, int count, const pj_opera
         if (!args[i])
             return NULL;
     }
-    if (prim == PJ_PRIM_POWER && pj_is_signed(loop[1]) &&
+    bool is_power = prim == PJ_PRIM_POWER && count == 2;
+    if (is_power && pj_is_signed(loop[1]) &&
         !require_natural_exponent(b, operands[1].weak ? operands[1].node : args[1]))
         return NULL;
     const char *label = short_name(name);
     /* NumPy's loop has shortcuts for some scalar exponents, which differ from pow at infinity. */
-    if (prim == PJ_PRIM_POWER && on_scalars && !is_operator && pj_is_float(loop[0]) &&
-        !pj_is_const(args[1]))
+    if (is_power && on_scalars && !is_operator && pj_is_float(loop[0]) && !pj_is_const(args[1]))
         prim = PJ_PRIM_UFUNC;
     if (prim == PJ_PRIM_POWER && !(is_operator && on_scalars) &&
         is_square_root(b, args, is_operator))
