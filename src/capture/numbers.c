@@ -212,53 +212,6 @@ static pj_value *integer_binary(pj_capture *c, pj_prim prim, pj_node *x, pj_node
     return pj_number(c, pj_binary(graph, prim, x, y));
 }
 
-typedef struct {
-    pj_node *real, *imag; /* from Python 3.14 on, a real operand has no imaginary part */
-} parts;
-
-static parts parts_of(pj_capture *c, pj_node *x)
-{
-    pj_graph *graph = pj_graph_of(c);
-    const int mixes_modes = 14;
-    if (x->dtype != PJ_C128)
-        return (parts){pj_convert(graph, x, PJ_F64),
-                       c->request->python_minor < mixes_modes ? pj_float(graph, 0) : NULL};
-    return (parts){pj_pure(graph, PJ_PRIM_REAL, PJ_F64, 1, &x),
-                   pj_pure(graph, PJ_PRIM_IMAG, PJ_F64, 1, &x)};
-}
-
-/* x op y, where a missing term is left out. */
-static pj_node *combine(pj_graph *graph, pj_prim prim, pj_node *x, pj_node *y)
-{
-    if (x && y)
-        return pj_binary(graph, prim, x, y);
-    if (prim == PJ_PRIM_MULTIPLY)
-        return NULL;
-    return y && prim == PJ_PRIM_SUBTRACT ? pj_unary(graph, PJ_PRIM_NEGATIVE, y) : x ? x : y;
-}
-
-static pj_value *complex_binary(pj_capture *c, pj_prim prim, pj_node *a, pj_node *b)
-{
-    pj_graph *graph = pj_graph_of(c);
-    parts x = parts_of(c, a);
-    parts y = parts_of(c, b);
-    pj_node *result[2];
-    if (prim == PJ_PRIM_ADD || prim == PJ_PRIM_SUBTRACT) {
-        result[0] = combine(graph, prim, x.real, y.real);
-        result[1] = combine(graph, prim, x.imag, y.imag);
-    } else if (prim == PJ_PRIM_MULTIPLY) {
-        result[0] = combine(graph, PJ_PRIM_SUBTRACT, combine(graph, prim, x.real, y.real),
-                            combine(graph, prim, x.imag, y.imag));
-        result[1] = combine(graph, PJ_PRIM_ADD, combine(graph, prim, x.real, y.imag),
-                            combine(graph, prim, x.imag, y.real));
-        if (!pj_finite_number(c, result[0]))
-            return NULL;
-    } else {
-        return pj_decline(c, "%s of Python's complex numbers", pj_prims[prim].name);
-    }
-    return pj_number(c, pj_pure(graph, PJ_PRIM_COMPLEX, PJ_C128, 2, result));
-}
-
 pj_value *pj_number_binary(pj_capture *c, pj_operator op, pj_value *a, pj_value *b)
 {
     pj_graph *graph = pj_graph_of(c);
@@ -266,7 +219,7 @@ pj_value *pj_number_binary(pj_capture *c, pj_operator op, pj_value *a, pj_value 
     pj_node *x = a->node;
     pj_node *y = b->node;
     if (x->dtype == PJ_C128 || y->dtype == PJ_C128)
-        return complex_binary(c, prim, x, y);
+        return pj_complex_binary(c, prim, x, y);
     if (x->dtype == PJ_F64 || y->dtype == PJ_F64) {
         if (pj_prims[prim].traits & PJ_PREDICATE)
             return float_binary(c, prim, exact_float(c, x), exact_float(c, y));

@@ -33,6 +33,10 @@ pj_value *pj_whole_number(pj_capture *c, pj_node *real);
 /* A float64 that CPython would raise for, or compute otherwise, unless it is finite. */
 pj_value *pj_finite_number(pj_capture *c, pj_node *real);
 
+/* complex.c */
+
+pj_value *pj_complex_binary(pj_capture *c, pj_prim prim, pj_node *a, pj_node *b);
+
 /* operators.c */
 
 typedef struct {
