@@ -30,5 +30,13 @@ def test_arithmetic(text, others):
         assert outcome(jitted, a, b) == outcome(plain, a, b)
     stats = pijit.stats(jitted)
     assert (stats["native_calls"], stats["graph_breaks"]) == (len(pairs), 0)
-    for a, b in itertools.product([0j, complex(1e300, 1e300), complex(math.inf, 1)], others):
+
+
+@pytest.mark.parametrize("text", ["a * b", "a**3", "a / b", "b / a"])
+def test_errors_and_infinities(text):
+    plain = eval(f"lambda a, b: {text}")
+    jitted = pijit.jit(plain)
+    extremes = [1j, 0j, complex(1e300, 1e300), complex(math.inf, 1)]
+    for a, b in itertools.product(extremes, repeat=2):
         assert outcome(jitted, a, b) == outcome(plain, a, b)
+    assert pijit.stats(jitted)["native_calls"] > 0
